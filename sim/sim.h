@@ -1,0 +1,93 @@
+/* The simulator, as seen by the code that drives it. It knows nothing of MPI.
+ *
+ * The simulator is linked with a driver into one library that is preloaded into an unmodified
+ * program. In place of the program's main() it calls sim_driver_configure(), then runs
+ * sim_driver_main() as a simulated process on the first host. Each process that the driver spawns
+ * runs the program's constructors, main() and exit handlers with its own globals, thread-local
+ * storage, descriptors, environment and output. */
+#ifndef HANGAR_SIM_SIM_H
+#define HANGAR_SIM_SIM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define SIM_NEVER UINT64_MAX
+
+struct sim_process;
+struct sim_thread;
+
+struct sim_config {
+    uint64_t seed;
+    const char *platform_path; /* SimGrid XML; NULL for a star that joins `hosts`. */
+    const char *const *hosts;  /* With a platform file, each must be one of its hosts. */
+    size_t host_count;
+    /* NULL-terminated sonames whose globals are per process wherever they are installed. The
+     * program's and those of libraries outside the system's folders always are. */
+    const char *const *private_libraries;
+};
+
+/* ---- Supplied by the driver. All but sim_driver_main run outside the simulation: their calls
+ * reach the real kernel, take no virtual time and never switch threads. ---- */
+
+void sim_driver_configure(struct sim_config *config);
+
+/* The real process exits with the value returned, whatever is still running. */
+int sim_driver_main(void);
+
+/* A process wrote to its standard output (1) or error (2). Lines may come in pieces. */
+void sim_driver_output(void *context, int fd, const char *bytes, size_t length);
+
+/* The simulation cannot go on: a bad platform, or a call that it does not support. `context` is
+ * that of the process at fault, or NULL. */
+_Noreturn void sim_driver_refuse(void *context, const char *message);
+
+/* ---- For the driver. ---- */
+
+struct sim_spawn_options {
+    size_t host; /* Index into sim_config.hosts. */
+    char *const *argv;
+    char *const *env; /* NULL-terminated NAME=value, added to the real environment. */
+    void *context;
+};
+
+/* Copies the options. The process first runs when the caller next waits. */
+struct sim_process *sim_spawn(const struct sim_spawn_options *options);
+
+/* Ends a process as an uncaught signal would: no handler runs and its descriptors close. */
+void sim_kill(struct sim_process *process, int signal);
+
+/* A descriptor of the driver's that is readable while sim_reap() has something to give. */
+int sim_reap_fd(void);
+
+/* Takes one ended process, with its status as waitpid() gives it. False when there is none. */
+bool sim_reap(void **context, int *wait_status);
+
+/* Waits until no thread but the caller can run at this instant, and returns the earliest time at
+ * which one might: the next timer or packet that is not the caller's own, or SIM_NEVER. */
+uint64_t sim_next_activity_ns(void);
+
+/* The threads of a process, oldest first. Pass NULL for the first; NULL follows the last. */
+struct sim_thread *sim_next_thread(struct sim_process *process, struct sim_thread *previous);
+
+/* Names the call that a thread waits in, such as "accept on port 7471". False if it can run. */
+bool sim_describe_wait(const struct sim_thread *thread, char *text, size_t capacity);
+
+/* Runs `visit` on another thread's stack, with its globals and thread-local storage in place, as
+ * a signal handler would, then comes back. The thread goes on waiting. `visit` must not wait. */
+void sim_visit_thread(struct sim_thread *thread, void (*visit)(void *), void *argument);
+
+/* ---- For any code in the simulation. ---- */
+
+uint64_t sim_now_ns(void);
+
+/* The calling process's spawn context; NULL in the driver and outside the simulation. */
+void *sim_context(void);
+
+/* Lets virtual time pass for the calling thread, as computation would. */
+void sim_spend_ns(uint64_t ns);
+
+/* Sleeps in real time, with no effect on the simulation. */
+void sim_pause_real_ns(uint64_t ns);
+
+#endif
