@@ -4,6 +4,7 @@ project(hangar VERSION 0.1.0 LANGUAGES C CXX)
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 
+add_subdirectory(engine/base)
 add_subdirectory(sim)
 
 if(BUILD_TESTING)

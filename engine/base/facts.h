@@ -1,0 +1,60 @@
+/* What the schedule stream can say. The numbers belong to the protocol revision. */
+#ifndef HANGAR_BASE_FACTS_H
+#define HANGAR_BASE_FACTS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    FACT_MAX_FIELDS = 7
+};
+
+/* Each is listed with its fields. */
+enum fact_kind {
+    FACT_SENT,       /* header, peer, communicator, tag, sequence, length, offset */
+    FACT_ARRIVED,    /* The same. */
+    FACT_MATCHED,    /* receive ordinal, source, communicator, tag, sequence, length */
+    FACT_TRANSFER,   /* direction, peer, length, offset */
+    FACT_CONNECTION, /* state, peer, attempt */
+    FACT_FENCE,      /* ordinal, ranks */
+    FACT_SYNC,       /* call, turn, result */
+    FACT_KIND_COUNT
+};
+
+/* The first field of FACT_SENT and FACT_ARRIVED: ob1's header types, which are also BTL tags. */
+enum header_type {
+    HEADER_MATCH = 0x41,
+    HEADER_RNDV = 0x42,
+    HEADER_RGET = 0x43,
+    HEADER_ACK = 0x44,
+    HEADER_FRAG = 0x46,
+    HEADER_PUT = 0x48,
+    HEADER_FIN = 0x49,
+};
+
+/* The first field of FACT_TRANSFER. */
+enum transfer_direction {
+    TRANSFER_PUT,
+    TRANSFER_GET
+};
+
+/* The first field of FACT_CONNECTION. */
+enum connection_state {
+    CONNECTION_CLOSED,
+    CONNECTION_CONNECTING,
+    CONNECTION_CONNECTED,
+    CONNECTION_FAILED,
+};
+
+enum choice_kind {
+    CHOICE_SENT_AT_ONCE, /* Whether a send left in the call that made it. */
+    CHOICE_KIND_COUNT
+};
+
+/* Writes a fact for a user: "sent a header: type=RNDV peer=1 ...". */
+void fact_format(enum fact_kind kind, const int64_t fields[FACT_MAX_FIELDS], char *text,
+                 size_t capacity);
+const char *fact_field_name(enum fact_kind kind, size_t field);
+const char *choice_name(enum choice_kind kind);
+
+#endif

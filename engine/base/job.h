@@ -1,0 +1,46 @@
+/* What the launcher decides before any rank starts. Plain data, kept on the board. */
+#ifndef HANGAR_BASE_JOB_H
+#define HANGAR_BASE_JOB_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "engine/base/params.h"
+
+/* Raise it with any change that alters the schedule stream of some run. */
+#define HANGAR_PROTOCOL_REVISION 1
+
+/* How a rank on a real kernel finds its place. */
+#define JOB_BOARD_FD_VARIABLE "HANGAR_BOARD_FD"
+#define JOB_RANK_VARIABLE "HANGAR_RANK"
+
+enum {
+    JOB_SECRET_BYTES = 16,
+    JOB_HOST_NAME_BYTES = 128
+};
+
+enum job_forcing {
+    JOB_UNFORCED, /* An ordinary run, or a replay that only takes its calls from the trace. */
+    JOB_LOOSE,    /* Calls and outcomes are forced. */
+    JOB_EXACT,    /* The schedule too. */
+};
+
+struct job_host {
+    char name[JOB_HOST_NAME_BYTES];
+};
+
+struct job {
+    uint32_t rank_count, host_count;
+    uint64_t seed;
+    uint8_t secret[JOB_SECRET_BYTES]; /* Proves that a connection comes from this job. */
+    uint32_t server_address;          /* The runtime server, in network byte order. */
+    uint16_t server_port;             /* Likewise; 0 when a lone rank runs without a launcher. */
+    uint32_t ring_bytes; /* Each stream's ring, a power of two; 0 when not recording. */
+    enum job_forcing forcing;
+    bool played;   /* The calls come from the trace: there is no program. */
+    bool polls_on; /* The trace ends in a livelock, so trailing polls repeat until one succeeds. */
+    int trace_fd;  /* Inherited and open for reading in a replay; otherwise -1. */
+    struct params params;
+};
+
+#endif

@@ -1,0 +1,25 @@
+/* Allocation for bookkeeping that nothing can go on without: these abort when memory runs out.
+ * What may run short in ordinary use comes from a pool. */
+#ifndef HANGAR_BASE_MEMORY_H
+#define HANGAR_BASE_MEMORY_H
+
+#include <stddef.h>
+
+#define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+
+__attribute__((returns_nonnull)) void *memory_alloc(size_t bytes);
+__attribute__((returns_nonnull)) void *memory_zeroed(size_t count, size_t item_bytes);
+__attribute__((returns_nonnull)) void *memory_resize(void *old, size_t count, size_t item_bytes);
+__attribute__((returns_nonnull)) void *memory_copy(const void *source, size_t bytes);
+
+static inline size_t min_size(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t max_size(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+#endif

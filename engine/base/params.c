@@ -1,0 +1,192 @@
+#include "engine/base/params.h"
+
+#include <assert.h>
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/base/memory.h"
+
+const struct param *param_find(const char *name)
+{
+    const struct param *param = NULL;
+    for (size_t i = 0; (param = param_at(i)) != NULL && strcmp(param->name, name) != 0; i++) {
+    }
+    return param;
+}
+
+/* Whether a comma-separated list holds the `length` characters at `name`. */
+static bool list_holds(const char *list, const char *name, size_t length)
+{
+    while (*(list += strspn(list, ", ")) != '\0') {
+        size_t item = strcspn(list, ", ");
+        if (item == length && strncmp(list, name, length) == 0) {
+            return true;
+        }
+        list += item;
+    }
+    return false;
+}
+
+bool params_selects(const char *list, const char *name)
+{
+    bool negated = list[0] == '^';
+    return list[0] == '\0' || list_holds(list + negated, name, strlen(name)) != negated;
+}
+
+/* Open MPI reads "64q" as 64 and "big" as 0. Here both are mistakes worth a message. */
+static bool parse_integer(const char *text, int64_t *value)
+{
+    static const char suffixes[] = "kmg";
+    char *rest = NULL;
+    errno = 0;
+    long long number = strtoll(text, &rest, 0);
+    if (rest == text || errno != 0) {
+        return false;
+    }
+    int shift = 0;
+    const char *suffix = *rest != '\0' ? strchr(suffixes, tolower((unsigned char)*rest)) : NULL;
+    if (suffix != NULL) {
+        shift = 10 * (int)(suffix - suffixes + 1);
+        rest += 1 + (tolower((unsigned char)rest[1]) == 'b');
+    }
+    return rest[strspn(rest, " \t")] == '\0' &&
+           !__builtin_mul_overflow(number, (int64_t)1 << shift, value);
+}
+
+static enum hangar_status set_integer(int64_t *field, const struct param *param, const char *text,
+                                      struct hangar_error *error)
+{
+    int64_t value = 0;
+    if (!parse_integer(text, &value)) {
+        return hangar_error_set(error, HANGAR_ERR_INVALID,
+                                "%s needs an integer, such as 4096 or 64k, not '%s'", param->name,
+                                text);
+    }
+    if (value < param->min || value > param->max) {
+        return hangar_error_set(error, HANGAR_ERR_INVALID,
+                                "%s must be from %" PRId64 " to %" PRId64 ", not '%s'", param->name,
+                                param->min, param->max, text);
+    }
+    *field = value;
+    return HANGAR_OK;
+}
+
+static enum hangar_status set_boolean(bool *field, const struct param *param, const char *text,
+                                      struct hangar_error *error)
+{
+    int64_t number = 0;
+    if (parse_integer(text, &number)) {
+        *field = number != 0;
+    } else if (list_holds("true,t,enabled,yes,y", text, strlen(text))) {
+        *field = true;
+    } else if (list_holds("false,f,disabled,no,n", text, strlen(text))) {
+        *field = false;
+    } else {
+        return hangar_error_set(error, HANGAR_ERR_INVALID, "%s needs true or false, not '%s'",
+                                param->name, text);
+    }
+    return HANGAR_OK;
+}
+
+static enum hangar_status check_components(const struct param *param, const char *text,
+                                           struct hangar_error *error)
+{
+    if (text[0] != '\0' && strchr(text + 1, '^') != NULL) {
+        return hangar_error_set(
+            error, HANGAR_ERR_INVALID,
+            "in %s '%s', ^ may only come first, and then negates the whole list", param->name,
+            text);
+    }
+    for (const char *name = text; text[0] != '^' && *(name += strspn(name, ", ")) != '\0';) {
+        size_t length = strcspn(name, ", ");
+        if (!list_holds(param->components, name, length)) {
+            return hangar_error_set(error, HANGAR_ERR_INVALID,
+                                    "there is no %s component '%.*s'; there is %s", param->name,
+                                    (int)length, name, param->components);
+        }
+        name += length;
+    }
+    return HANGAR_OK;
+}
+
+static enum hangar_status set_text(char *field, const struct param *param, const char *text,
+                                   struct hangar_error *error)
+{
+    if (strlen(text) >= PARAM_TEXT_BYTES) {
+        return hangar_error_set(error, HANGAR_ERR_INVALID, "%s is longer than %d characters",
+                                param->name, PARAM_TEXT_BYTES - 1);
+    }
+    if (param->type == PARAM_COMPONENTS && check_components(param, text, error) != HANGAR_OK) {
+        return HANGAR_ERR_INVALID;
+    }
+    memcpy(field, text, strlen(text) + 1);
+    return HANGAR_OK;
+}
+
+enum hangar_status params_set(struct params *params, const struct param *param, const char *text,
+                              struct hangar_error *error)
+{
+    void *field = (char *)params + param->offset;
+    switch (param->type) {
+    case PARAM_INTEGER:
+        return set_integer(field, param, text, error);
+    case PARAM_BOOLEAN:
+        return set_boolean(field, param, text, error);
+    default:
+        return set_text(field, param, text, error);
+    }
+}
+
+void params_init(struct params *params)
+{
+    *params = (struct params){0};
+    const struct param *param = NULL;
+    for (size_t i = 0; (param = param_at(i)) != NULL; i++) {
+        struct hangar_error error;
+        enum hangar_status status = params_set(params, param, param->default_text, &error);
+        assert(status == HANGAR_OK);
+    }
+}
+
+void params_format(const struct params *params, const struct param *param,
+                   char text[PARAM_TEXT_BYTES])
+{
+    const void *field = (const char *)params + param->offset;
+    switch (param->type) {
+    case PARAM_INTEGER:
+        snprintf(text, PARAM_TEXT_BYTES, "%" PRId64, *(const int64_t *)field);
+        break;
+    case PARAM_BOOLEAN:
+        snprintf(text, PARAM_TEXT_BYTES, "%s", *(const bool *)field ? "true" : "false");
+        break;
+    default:
+        snprintf(text, PARAM_TEXT_BYTES, "%s", (const char *)field);
+    }
+}
+
+static void resolve_limits(struct btl_limits *limits)
+{
+    int64_t least = limits->eager_limit + limits->rdma_pipeline_send_length;
+    if (limits->min_rdma_pipeline_size < least) {
+        limits->min_rdma_pipeline_size = least;
+    }
+}
+
+enum hangar_status params_resolve(struct params *params, struct hangar_error *error)
+{
+    if (!params_selects(params->pml, "ob1")) {
+        return hangar_error_set(error, HANGAR_ERR_INVALID,
+                                "pml '%s' leaves out ob1, which is the only one", params->pml);
+    }
+    if (params->tcp.if_include[0] != '\0' && params->tcp.if_exclude[0] != '\0') {
+        return hangar_error_set(error, HANGAR_ERR_INVALID,
+                                "set btl_tcp_if_include or btl_tcp_if_exclude, not both");
+    }
+    resolve_limits(&params->self);
+    resolve_limits(&params->tcp.limits);
+    return HANGAR_OK;
+}

@@ -1,0 +1,144 @@
+#include "engine/base/sites.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <string.h>
+#include <unistd.h>
+#include <unwind.h>
+
+#include "engine/base/map.h"
+
+enum {
+    MODULE_LIMIT = 256,
+    SLOT_COUNT = 2 * SITE_LIMIT,
+    MODULE_SHIFT = 48
+};
+
+/* Entries are written first and published by one store, so no process ever waits for another. A
+ * lost race leaves a duplicate or an unused entry, which does no harm. */
+struct sites {
+    _Atomic(uint32_t) count;
+    _Atomic(board_ref) modules[MODULE_LIMIT]; /* Paths. */
+    _Atomic(uint32_t) slots[SLOT_COUNT];
+    uint64_t keys[SITE_LIMIT]; /* Module and address. */
+};
+
+size_t sites_bytes(void)
+{
+    return sizeof(struct sites);
+}
+
+static uint32_t intern_module(struct board *board, struct sites *sites, const char *path)
+{
+    for (uint32_t module = 0; module < MODULE_LIMIT; module++) {
+        board_ref known = sites->modules[module];
+        if (known == 0) {
+            board_ref copy = board_alloc(board, strlen(path) + 1);
+            memcpy((char *)board + copy, path, strlen(path) + 1);
+            if (atomic_compare_exchange_strong(&sites->modules[module], &known, copy)) {
+                return module;
+            }
+        }
+        if (strcmp((const char *)board + known, path) == 0) {
+            return module;
+        }
+    }
+    return MODULE_LIMIT;
+}
+
+static uint32_t intern_key(struct sites *sites, uint64_t key)
+{
+    for (uint64_t slot = hash_mix(0, key) >> 32;; slot++) {
+        uint32_t site = sites->slots[slot % SLOT_COUNT];
+        if (site == SITE_UNKNOWN) {
+            if (sites->count >= SITE_LIMIT - 1) {
+                return SITE_UNKNOWN;
+            }
+            uint32_t fresh = ++sites->count;
+            if (fresh >= SITE_LIMIT) {
+                return SITE_UNKNOWN;
+            }
+            sites->keys[fresh] = key;
+            if (atomic_compare_exchange_strong(&sites->slots[slot % SLOT_COUNT], &site, fresh)) {
+                return fresh;
+            }
+        }
+        if (sites->keys[site] == key) {
+            return site;
+        }
+    }
+}
+
+/* The loader has no name for the executable. */
+static uint32_t intern_object(struct board *board, struct sites *sites, const struct link_map *map)
+{
+    if (map->l_name[0] != '\0') {
+        return intern_module(board, sites, map->l_name);
+    }
+    char path[PATH_MAX];
+    ssize_t length = readlink("/proc/self/exe", path, sizeof(path) - 1);
+    path[length < 0 ? 0 : length] = '\0';
+    return intern_module(board, sites, path);
+}
+
+uint32_t site_intern(struct board *board, const void *address)
+{
+    struct dl_find_object object;
+    if (_dl_find_object((void *)address, &object) != 0) {
+        return SITE_UNKNOWN;
+    }
+    const struct link_map *map = object.dlfo_link_map;
+    struct sites *sites = board_at(board, board->sites);
+    uint64_t module = intern_object(board, sites, map);
+    if (module == MODULE_LIMIT) {
+        return SITE_UNKNOWN;
+    }
+    return intern_key(sites, module << MODULE_SHIFT | ((uintptr_t)address - map->l_addr));
+}
+
+uint32_t site_count(const struct board *board)
+{
+    const struct sites *sites = board_at(board, board->sites);
+    return sites->count < SITE_LIMIT ? sites->count : SITE_LIMIT - 1;
+}
+
+bool site_locate(const struct board *board, uint32_t site, const char **path, uint64_t *address)
+{
+    const struct sites *sites = board_at(board, board->sites);
+    if (site == SITE_UNKNOWN || site > site_count(board)) {
+        return false;
+    }
+    *path = board_at(board, sites->modules[(sites->keys[site] >> MODULE_SHIFT) % MODULE_LIMIT]);
+    *address = sites->keys[site] & (((uint64_t)1 << MODULE_SHIFT) - 1);
+    return *path != NULL;
+}
+
+struct stack_walk {
+    struct board *board;
+    struct board_thread *thread;
+};
+
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argument)
+{
+    struct stack_walk *walk = argument;
+    int interrupted = 0;
+    uintptr_t address = _Unwind_GetIPInfo(context, &interrupted);
+    if (interrupted) {
+        walk->thread->frame_count = 0; /* What came before is the signal handler. */
+    }
+    if (address == 0 || walk->thread->frame_count == BOARD_STACK_FRAMES) {
+        return _URC_END_OF_STACK;
+    }
+    /* A return address may already belong to the next line. */
+    const void *instruction = (const void *)(interrupted ? address : address - 1);
+    walk->thread->frames[walk->thread->frame_count++] = site_intern(walk->board, instruction);
+    return _URC_NO_REASON;
+}
+
+void site_capture_stack(struct board *board, struct board_thread *thread)
+{
+    struct stack_walk walk = {board, thread};
+    thread->frame_count = 0;
+    _Unwind_Backtrace(add_frame, &walk);
+}

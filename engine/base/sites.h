@@ -1,0 +1,29 @@
+/* Code addresses, numbered for the whole job so that they mean the same in every process. */
+#ifndef HANGAR_BASE_SITES_H
+#define HANGAR_BASE_SITES_H
+
+#include "engine/base/board.h"
+
+enum {
+    SITE_UNKNOWN = 0,
+    SITE_LIMIT = 1 << 16, /* Live sites are below it. */
+    /* Added to a site that a played call brings from its trace's own table. */
+    SITE_RECORDED = 1 << 30,
+};
+
+/* Room for the table; board_create() reserves it. */
+size_t sites_bytes(void);
+
+/* Numbers an address inside an instruction. Safe in a signal handler. */
+uint32_t site_intern(struct board *board, const void *address);
+
+/* The highest number given out so far. */
+uint32_t site_count(const struct board *board);
+
+/* The file that holds a site, and its address as that file's ELF headers count it. */
+bool site_locate(const struct board *board, uint32_t site, const char **path, uint64_t *address);
+
+/* Writes the calling thread's stack into `thread`. Safe in a signal handler. */
+void site_capture_stack(struct board *board, struct board_thread *thread);
+
+#endif

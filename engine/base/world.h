@@ -1,0 +1,39 @@
+/* The little that a rank needs of its world and that POSIX does not offer. Each build links one
+ * implementation. */
+#ifndef HANGAR_BASE_WORLD_H
+#define HANGAR_BASE_WORLD_H
+
+#include <signal.h>
+
+#include "engine/base/board.h"
+
+/* What the launcher sends to a thread on a real kernel to inspect it. */
+#define WORLD_INSPECT_SIGNAL (SIGRTMAX - 3)
+
+/* In sim, what the driver passes as each rank's spawn context. */
+struct world_place {
+    struct board *board;
+    uint32_t rank;
+};
+
+/* Finds the calling process's job and rank. False when no launcher started it. */
+bool world_attach(struct world_place *place);
+
+/* Has `inspect` run on a thread's own stack when the launcher asks: on WORLD_INSPECT_SIGNAL, or in
+ * sim when the driver visits the thread with board_rank.inspect. `system_wait` describes the
+ * simulated call that the thread waits in, or is NULL. */
+void world_on_inspect(const struct world_place *place, void (*inspect)(const char *system_wait));
+
+/* How long a wait should poll before it blocks. */
+uint64_t world_spin_ns(const struct job *job);
+
+/* The interface that TCP uses unless told otherwise. */
+const char *world_default_interface(void);
+
+/* Lets a scheduler that switches only on request run another thread here. */
+void world_switch_point(void);
+
+/* Waits for the launcher in real time, without disturbing a simulation. */
+void world_pause_real_ns(uint64_t ns);
+
+#endif
