@@ -1,3 +1,15 @@
 find_package(GTest REQUIRED)
 
+# hangar_gtest(name SOURCES ... LIBRARIES ...)
+function(hangar_gtest name)
+    cmake_parse_arguments(TEST "" "" "SOURCES;LIBRARIES" ${ARGN})
+    add_executable(${name} ${TEST_SOURCES})
+    target_link_libraries(${name} PRIVATE ${TEST_LIBRARIES} GTest::gtest_main)
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endfunction()
+
 add_subdirectory(sim)
+add_subdirectory(unit/diagnosis)
+add_subdirectory(unit/engine)
+add_subdirectory(unit/traces)

@@ -1,0 +1,2 @@
+add_subdirectory(diagnosis)
+add_subdirectory(player)

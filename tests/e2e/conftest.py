@@ -1,0 +1,31 @@
+import functools
+import subprocess
+
+import pytest
+from harness import BIN, PROGRAMS, WORLDS, Hangar
+
+
+@pytest.fixture
+def hangar(tmp_path):
+    return Hangar(tmp_path)
+
+
+@pytest.fixture(params=WORLDS)
+def world(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def program(tmp_path_factory):
+    """Builds a file of tests/programs with our compiler wrapper, once, and gives its path."""
+
+    @functools.cache
+    def build(source, *flags):
+        path = PROGRAMS / source
+        wrapper = "hangar-mpicc" if path.suffix == ".c" else "hangar-mpicxx"
+        output = tmp_path_factory.mktemp("program") / path.stem
+        subprocess.run([BIN / wrapper, "-O1", "-Wall", "-Werror", "-pthread", *flags, path,
+                        "-o", output], check=True)
+        return output
+
+    return build
