@@ -1,0 +1,2 @@
+hangar_engine_sources(
+    allgather.c allreduce.c alltoall.c barrier.c bcast.c choose.c reduce.c rooted.c schedule.c)
