@@ -1,0 +1,113 @@
+#include "replay/diagnosis/habits.h"
+
+static uint64_t operations_signature(const struct wait *wait)
+{
+    uint64_t hash = hash_mix(wait->kind, wait->operation_count);
+    for (uint32_t i = 0; i < wait_listed_count(wait); i++) {
+        const struct wait_operation *operation = &wait->operations[i];
+        hash = hash_mix(hash, (uint64_t)(uint32_t)operation->peer << 32 | (uint32_t)operation->tag);
+        hash = hash_mix(hash, operation->comm);
+        hash = hash_mix(hash, (uint64_t)operation->direction << 8 | operation->step);
+    }
+    return hash | 1;
+}
+
+/* Other traffic wakes an MPI wait, which is then published again just as it was. */
+static uint64_t wait_signature(const struct seen_thread *thread)
+{
+    if (!wait_is_in_mpi(&thread->wait)) {
+        return hash_mix(thread->wait.kind, thread->sequence);
+    }
+    return hash_mix(hash_mix(operations_signature(&thread->wait), thread->mpi_calls),
+                    thread->moves);
+}
+
+static void open_window(struct seen_thread *thread, uint64_t now_ns)
+{
+    thread->habits.window_ns = now_ns;
+    thread->habits.window_polls = thread->failed_polls;
+    thread->habits.window_sleeps = thread->sleeps;
+}
+
+static void stop_polling(struct seen_thread *thread, uint64_t now_ns)
+{
+    struct habits *habits = &thread->habits;
+    habits->polls = habits->polls_vary = false;
+    habits->polled_signature = 0;
+    habits->polled.kind = WAIT_NONE;
+    habits->polls_since_ns = now_ns;
+    habits->polls_before = thread->failed_polls;
+    open_window(thread, now_ns);
+}
+
+/* A polling wait stays on the board after its loop has ended, so it counts only while the polls
+ * go on. */
+static void note_polled(struct seen_thread *thread)
+{
+    struct habits *habits = &thread->habits;
+    if (!thread->wait.polling || thread->failed_polls == habits->failed_polls) {
+        return;
+    }
+    uint64_t signature = operations_signature(&thread->wait);
+    habits->polls_vary |= habits->polled_signature != 0 && habits->polled_signature != signature;
+    habits->polled_signature = signature;
+    habits->polled = thread->wait;
+}
+
+static bool polled_through_window(const struct seen_thread *thread, const struct habit_rules *rules,
+                                  uint64_t now_ns)
+{
+    const struct habits *habits = &thread->habits;
+    uint64_t polls = thread->failed_polls - habits->window_polls;
+    bool slept = thread->sleeps != habits->window_sleeps;
+    if (polls == 0) {
+        /* The loop's sleep may be longer than the window. */
+        return habits->polls && !slept && thread->wait.kind == WAIT_SLEEP &&
+               thread->repeated_sleeps >= 2;
+    }
+    double seconds = (double)(now_ns - habits->window_ns) / 1e9;
+    return slept || (double)polls >= seconds * (double)rules->min_polls_per_second;
+}
+
+static void follow_polls(struct seen_thread *thread, const struct habit_rules *rules,
+                         uint64_t now_ns)
+{
+    struct habits *habits = &thread->habits;
+    bool blocked_since = wait_blocks(&thread->wait) && thread->failed_polls == habits->failed_polls;
+    if (thread->moves != habits->moves || blocked_since || thread->wait.kind == WAIT_RAN_OUT) {
+        stop_polling(thread, now_ns);
+        return;
+    }
+    note_polled(thread);
+    if (now_ns - habits->window_ns < rules->window_ns) {
+        return;
+    }
+    if (polled_through_window(thread, rules, now_ns)) {
+        habits->polls = true;
+        open_window(thread, now_ns);
+    } else {
+        stop_polling(thread, now_ns);
+    }
+}
+
+void habits_update(struct seen_thread *thread, const struct habit_rules *rules, uint64_t now_ns)
+{
+    struct habits *habits = &thread->habits;
+    if (habits->signature == 0) {
+        stop_polling(thread, now_ns);
+    }
+    /* A thread caught between a wake-up and its next wait has not moved unless its counts have. */
+    bool between_waits = thread->wait.kind == WAIT_NONE && habits->signature != 0;
+    uint64_t signature = between_waits ? habits->signature : wait_signature(thread) | 1;
+    if (signature != habits->signature) {
+        habits->signature = signature;
+        habits->still_since_ns = now_ns;
+    }
+    bool resting = thread->wait.kind == WAIT_SLEEP || thread->wait.kind == WAIT_RAN_OUT;
+    habits->periodic =
+        thread->repeated_sleeps >= 2 && (resting || thread->sleeps != habits->sleeps);
+    follow_polls(thread, rules, now_ns);
+    habits->moves = thread->moves;
+    habits->sleeps = thread->sleeps;
+    habits->failed_polls = thread->failed_polls;
+}
