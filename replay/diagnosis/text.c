@@ -1,0 +1,161 @@
+#include "replay/diagnosis/text.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/base/memory.h"
+
+static void append(struct text *text, const char *bytes, size_t length)
+{
+    if (text->bytes == NULL || text->length + length >= text->capacity) {
+        text->capacity = 2 * (text->length + length) + 64;
+        text->bytes = memory_resize(text->bytes, text->capacity, 1);
+    }
+    memcpy(text->bytes + text->length, bytes, length);
+    text->length += length;
+    text->bytes[text->length] = '\0';
+}
+
+static bool is_printable(uint32_t code)
+{
+    bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
+    bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    return !control && !reorders && !surrogate && code <= 0x10ffff;
+}
+
+/* The length of the printable character that a string starts with, or 0. */
+static size_t printable_length(const unsigned char *bytes)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (bytes[0] < 0x80) {
+        return is_printable(bytes[0]);
+    }
+    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8) {
+        return 0;
+    }
+    size_t length = 2 + (size_t)(bytes[0] >= 0xe0) + (size_t)(bytes[0] >= 0xf0);
+    uint32_t code = bytes[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80) {
+            return 0;
+        }
+        code = code << 6 | (bytes[i] & 0x3f);
+    }
+    return code >= least[length] && is_printable(code) ? length : 0;
+}
+
+void text_add(struct text *text, const char *format, ...)
+{
+    char *raw = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int raw_length = vasprintf(&raw, format, arguments);
+    va_end(arguments);
+    if (raw_length < 0) {
+        return;
+    }
+    for (const char *next = raw; *next != '\0';) {
+        size_t length = printable_length((const unsigned char *)next);
+        append(text, length > 0 ? next : "?", max_size(length, 1));
+        next += max_size(length, 1);
+    }
+    free(raw);
+}
+
+void text_break(struct text *text)
+{
+    append(text, "\n", 1);
+}
+
+void text_add_count(struct text *text, int64_t count, const char *noun)
+{
+    text_add(text, "%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+void text_capitalize(struct text *text, size_t offset)
+{
+    if (offset < text->length && text->bytes[offset] >= 'a' && text->bytes[offset] <= 'z') {
+        text->bytes[offset] += 'A' - 'a';
+    }
+}
+
+const char *text_string(const struct text *text)
+{
+    return text->bytes != NULL ? text->bytes : "";
+}
+
+void text_clear(struct text *text)
+{
+    free(text->bytes);
+    *text = (struct text){0};
+}
+
+json_t *text_take(struct text *text)
+{
+    json_t *string = json_string(text_string(text));
+    text_clear(text);
+    return string;
+}
+
+void field_set_bytes(json_t *object, const char *key, const char *value, size_t capacity)
+{
+    if (value != NULL && value[0] != '\0') {
+        struct text text = {0};
+        text_add(&text, "%.*s", (int)strnlen(value, capacity), value);
+        json_object_set_new(object, key, text_take(&text));
+    }
+}
+
+void field_set_string(json_t *object, const char *key, const char *value)
+{
+    field_set_bytes(object, key, value, value != NULL ? strlen(value) : 0);
+}
+
+void field_set_integer(json_t *object, const char *key, int64_t value)
+{
+    json_object_set_new(object, key, json_integer(value));
+}
+
+void field_set_flag(json_t *object, const char *key, bool value)
+{
+    if (value) {
+        json_object_set_new(object, key, json_true());
+    }
+}
+
+void field_append(json_t *object, const char *key, json_t *item)
+{
+    if (!field_has(object, key)) {
+        json_object_set_new(object, key, json_array());
+    }
+    json_array_append_new(json_object_get(object, key), item);
+}
+
+const char *field_string(const json_t *object, const char *key)
+{
+    const char *value = json_string_value(json_object_get(object, key));
+    return value != NULL ? value : "";
+}
+
+int64_t field_integer(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+bool field_flag(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_get(object, key));
+}
+
+bool field_has(const json_t *object, const char *key)
+{
+    return json_object_get(object, key) != NULL;
+}
+
+bool field_is(const json_t *object, const char *key, const char *value)
+{
+    return strcmp(field_string(object, key), value) == 0;
+}
