@@ -12,6 +12,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#pragma GCC visibility push(default)
+
 #define SIM_NEVER UINT64_MAX
 
 struct sim_process;
@@ -25,6 +27,10 @@ struct sim_config {
     /* NULL-terminated sonames whose globals are per process wherever they are installed. The
      * program's and those of libraries outside the system's folders always are. */
     const char *const *private_libraries;
+    bool every_packet_is_a_flow; /* Small packets share bandwidth too, at a cost in speed. */
+    /* Processor time that a thread may use without making a call before a notice says so.
+     * 0 for the default. */
+    uint64_t watchdog_ns;
 };
 
 /* ---- Supplied by the driver. All but sim_driver_main run outside the simulation: their calls
@@ -89,5 +95,7 @@ void sim_spend_ns(uint64_t ns);
 
 /* Sleeps in real time, with no effect on the simulation. */
 void sim_pause_real_ns(uint64_t ns);
+
+#pragma GCC visibility pop
 
 #endif

@@ -1,0 +1,57 @@
+#include "sim/core/address_wait.h"
+
+#include "sim/core/image.h"
+#include "sim/core/pacing.h"
+
+#define BUCKET_BITS 15
+
+/* Which bucket a waiter lands in varies with address randomisation, but its place among the
+ * waiters for the same address does not. */
+static struct list buckets[1 << BUCKET_BITS];
+
+/* NULL for an address that is common to all processes. */
+static const struct sim_process *owner_of(const void *address)
+{
+    return sim_self != NULL && sim_image_covers(address) ? sim_self->process : NULL;
+}
+
+static struct list *bucket_for(const struct sim_process *owner, const void *address)
+{
+    uint64_t key = (uintptr_t)address + 31 * (uintptr_t)owner;
+    struct list *bucket = &buckets[(key * 0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
+    if (bucket->next == NULL) {
+        list_init(bucket);
+    }
+    return bucket;
+}
+
+bool sim_address_wait_bits(const void *address, uint32_t bits, struct sim_wait wait,
+                           uint64_t deadline_ns)
+{
+    if (deadline_ns <= sim_now_ns()) {
+        sim_call_was_fruitless();
+        return false;
+    }
+    sim_self->wait_address = address;
+    sim_self->wait_bits = bits;
+    list_push_back(bucket_for(owner_of(address), address), &sim_self->wait_node);
+    return sim_wait(wait, deadline_ns);
+}
+
+int sim_address_wake_bits(const void *address, uint32_t bits, int limit)
+{
+    const struct sim_process *owner = owner_of(address);
+    struct list *bucket = bucket_for(owner, address);
+    int woken = 0;
+    list_for_each (node, bucket) {
+        struct sim_thread *thread = container_of(node, struct sim_thread, wait_node);
+        if (thread->wait_address == address && (thread->wait_bits & bits) != 0 &&
+            (owner == NULL || thread->process == owner)) {
+            sim_wake(thread);
+            if (++woken >= limit) {
+                break;
+            }
+        }
+    }
+    return woken;
+}

@@ -1,0 +1,61 @@
+#include "sim/core/pacing.h"
+
+#include "sim/core/base.h"
+#include "sim/core/random.h"
+#include "sim/core/scheduler.h"
+
+#define FRUITLESS_CALLS_PER_BACK_OFF 16
+#define MIN_BACK_OFF_NS SIM_US
+#define MAX_BACK_OFF_NS SIM_MS
+/* A back-off is this fraction of the time spent polling, which bounds how late the loop ends. */
+#define BACK_OFF_DIVISOR 8
+
+/* A loop of calls that succeed, such as lock, test and unlock, may be polling too. It is taken
+ * for work until it has gone on for implausibly long without a wait. */
+#define MAX_CALLS_WITHOUT_WAIT (1U << 22)
+#define CALLS_PER_FORCED_BACK_OFF 1024
+
+volatile uint64_t sim_activity_count;
+
+static uint64_t calls_per_preemption;
+
+void sim_pacing_init(void)
+{
+    calls_per_preemption = UINT64_C(2) << sim_random_below(4);
+}
+
+static uint64_t back_off_ns(struct sim_thread *self)
+{
+    self->polling_since_ns = sim_min(self->polling_since_ns, sim_now_ns());
+    uint64_t share_ns = (sim_now_ns() - self->polling_since_ns) / BACK_OFF_DIVISOR;
+    return sim_min(sim_max(share_ns, MIN_BACK_OFF_NS), MAX_BACK_OFF_NS);
+}
+
+bool sim_call_begin(void)
+{
+    struct sim_thread *self = sim_self;
+    if (self == NULL) {
+        return false;
+    }
+    sim_activity_count++;
+    if (self->visit != NULL) {
+        return true;
+    }
+    if (++self->calls_since_wait > MAX_CALLS_WITHOUT_WAIT) {
+        self->calls_since_wait -= CALLS_PER_FORCED_BACK_OFF;
+        sim_back_off(sim_after_ns(back_off_ns(self)));
+    } else if (self->process->ready_threads > 0 && sim_random_below(calls_per_preemption) == 0) {
+        sim_yield();
+    }
+    return true;
+}
+
+void sim_call_was_fruitless(void)
+{
+    struct sim_thread *self = sim_self;
+    if (self->visit == NULL && ++self->fruitless_calls == FRUITLESS_CALLS_PER_BACK_OFF) {
+        self->fruitless_calls = 0;
+        self->calls_since_wait = 0;
+        sim_back_off(sim_after_ns(back_off_ns(self)));
+    }
+}

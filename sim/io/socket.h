@@ -1,0 +1,32 @@
+/* What a file adds in order to be a socket. */
+#ifndef HANGAR_SIM_IO_SOCKET_H
+#define HANGAR_SIM_IO_SOCKET_H
+
+#include <sys/socket.h>
+
+#include "sim/io/file.h"
+
+#define SIM_SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
+
+/* As with sim_file_ops, none waits, and failures are negated errno values. Only shutdown() and
+ * get_name() are required. */
+struct sim_socket_ops {
+    int (*bind)(struct sim_file *file, const struct sockaddr *name, socklen_t bytes);
+    int (*listen)(struct sim_file *file, int backlog);
+    int (*accept)(struct sim_file *file, struct sim_file **accepted);
+    /* -EINPROGRESS, then -EALREADY until POLLOUT, then the outcome. */
+    int (*connect)(struct sim_file *file, const struct sockaddr *name, socklen_t bytes);
+    int (*shutdown)(struct sim_file *file, bool receiving, bool sending);
+    /* Returns the length of the name. */
+    int (*get_name)(struct sim_file *file, bool of_peer, struct sockaddr_storage *name);
+    int (*get_option)(struct sim_file *file, int level, int option, void *value, socklen_t *bytes);
+    int (*set_option)(struct sim_file *file, int level, int option, const void *value,
+                      socklen_t bytes);
+};
+
+struct sim_file *sim_tcp_socket_create(void);
+
+/* Copies a result into the caller's space, cutting it short as the socket calls do. */
+void sim_socket_give(void *to, socklen_t *to_bytes, const void *value, size_t bytes);
+
+#endif

@@ -1,0 +1,174 @@
+#include "sim/net/bridge.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdio>
+#include <deque>
+#include <limits>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include <simgrid/kernel/resource/Model.hpp>
+#include <simgrid/s4u.hpp>
+
+namespace
+{
+
+namespace s4u = simgrid::s4u;
+
+constexpr double ns_per_second = 1e9;
+
+struct Flow {
+    s4u::CommPtr comm;
+    void *token;
+};
+
+s4u::Engine *engine;
+std::vector<s4u::Host *> hosts;
+std::unordered_map<const s4u::Activity *, Flow> flows;
+std::deque<const s4u::Activity *> finished;
+std::string error;
+
+ssize_t keep_as_error(void * /*cookie*/, const char *bytes, size_t length)
+{
+    error.append(bytes, length);
+    return static_cast<ssize_t>(length);
+}
+
+void start()
+{
+    // This namespace has its own C library, so only SimGrid's messages are diverted.
+    stderr = fopencookie(nullptr, "w", {nullptr, keep_as_error, nullptr, nullptr});
+    setvbuf(stderr, nullptr, _IONBF, 0);
+
+    // Plain max-min sharing of the links as described: none of the factors fitted to wide-area TCP.
+    static std::array<std::string, 12> words = {"hangar",
+                                                "--log=root.thres:error",
+                                                "--log=root.fmt:%m%n",
+                                                "--log=no_loc",
+                                                "--cfg=network/model:CM02",
+                                                "--cfg=network/latency-factor:0",
+                                                "--cfg=network/bandwidth-factor:1",
+                                                "--cfg=network/weight-S:0",
+                                                "--cfg=network/crosstraffic:0",
+                                                "--cfg=network/TCP-gamma:1e18",
+                                                "--cfg=surf/precision:1e-10",
+                                                "--cfg=debug/clean-atexit:no"};
+    static std::array<char *, words.size() + 1> argv;
+    std::transform(words.begin(), words.end(), argv.begin(),
+                   [](std::string &word) { return word.data(); });
+    int argc = words.size();
+    engine = new s4u::Engine(&argc, argv.data());
+    s4u::Activity::on_completion_cb([](const s4u::Activity &done) { finished.push_back(&done); });
+}
+
+const char *last_error()
+{
+    return error.c_str();
+}
+
+void build_star(const char *const *names, size_t count, sim_route host_to_host)
+{
+    s4u::NetZone *zone = s4u::create_star_zone("hangar star");
+    for (size_t i = 0; i < count; i++) {
+        s4u::Host *host = zone->create_host(names[i], 1e9);
+        s4u::Link *link = zone->create_split_duplex_link(std::string(names[i]) + " link",
+                                                         host_to_host.bytes_per_ns * ns_per_second);
+        link->set_latency(static_cast<double>(host_to_host.latency_ns) / 2 / ns_per_second)->seal();
+        zone->add_route(host->get_netpoint(), nullptr, nullptr, nullptr,
+                        {{link, s4u::LinkInRoute::Direction::UP}}, true);
+        hosts.push_back(host);
+    }
+    zone->seal();
+    engine->seal_platform();
+}
+
+bool load_platform(const char *path)
+{
+    try {
+        engine->load_platform(path);
+        engine->seal_platform();
+        return true;
+    } catch (const std::exception &failure) {
+        error = failure.what();
+        return false;
+    }
+}
+
+bool choose_host(const char *name)
+{
+    hosts.push_back(engine->host_by_name_or_null(name));
+    return hosts.back() != nullptr;
+}
+
+bool find_route(size_t from, size_t to, sim_route *route)
+{
+    std::vector<s4u::Link *> links;
+    double latency_s = 0;
+    try {
+        hosts[from]->route_to(hosts[to], links, &latency_s);
+    } catch (const std::exception &failure) {
+        error = failure.what();
+        return false;
+    }
+    double bytes_per_s = std::numeric_limits<double>::infinity();
+    for (const s4u::Link *link : links) {
+        bytes_per_s = std::min(bytes_per_s, link->get_bandwidth());
+    }
+    *route = {static_cast<uint64_t>(std::llround(latency_s * ns_per_second)),
+              bytes_per_s / ns_per_second};
+    return bytes_per_s > 0 && (!links.empty() || latency_s > 0);
+}
+
+void start_flow(size_t from, size_t to, uint64_t bytes, void *token)
+{
+    s4u::CommPtr comm = s4u::Comm::sendto_async(hosts[from], hosts[to], bytes);
+    flows.emplace(comm.get(), Flow{comm, token});
+}
+
+void advance(uint64_t now_ns)
+{
+    // run_until() always takes one step, but gives up on the rest once it is within 10 us.
+    const double now_s = static_cast<double>(now_ns) / ns_per_second;
+    for (double clock_s = -1; s4u::Engine::get_clock() < now_s;) {
+        if (s4u::Engine::get_clock() == clock_s && now_s - clock_s < 1 / ns_per_second) {
+            break; // What is left is lost in rounding.
+        }
+        clock_s = s4u::Engine::get_clock();
+        engine->run_until(now_s);
+    }
+}
+
+void *take_finished()
+{
+    if (finished.empty()) {
+        return nullptr;
+    }
+    auto flow = flows.extract(finished.front());
+    finished.pop_front();
+    return flow.mapped().token;
+}
+
+uint64_t next_finish_ns()
+{
+    uint64_t earliest_ns = UINT64_MAX;
+    for (simgrid::kernel::resource::Model *model : engine->get_all_models()) {
+        if (flows.empty() || model->get_maxmin_system() == nullptr || !model->is_update_lazy()) {
+            continue;
+        }
+        const double delay_s = model->next_occurring_event(s4u::Engine::get_clock());
+        if (delay_s >= 0) {
+            const auto delay_ns = static_cast<uint64_t>(std::ceil(delay_s * ns_per_second));
+            earliest_ns = std::min(earliest_ns, std::max<uint64_t>(delay_ns, 1));
+        }
+    }
+    return earliest_ns;
+}
+
+} // namespace
+
+extern "C" __attribute__((visibility("default"))) const sim_bridge hangar_simgrid_bridge = {
+    start,      last_error, build_star, load_platform, choose_host,
+    find_route, start_flow, advance,    take_finished, next_finish_ns};

@@ -1,0 +1,104 @@
+#include "sim/net/channel.h"
+
+#include "sim/core/base.h"
+#include "sim/core/random.h"
+#include "sim/net/platform.h"
+
+/* A packet is timed from its route alone if it is small and not part of a long burst. */
+#define MAX_SHORT_CUT_BYTES 1024
+#define MAX_SHORT_CUT_BACKLOG_BYTES 4096
+/* Jitter adds up to this fraction of the latency. */
+#define JITTER_DIVISOR 32
+
+static bool every_packet_is_a_flow;
+
+void sim_channels_init(const struct sim_config *config)
+{
+    every_packet_is_a_flow = config->every_packet_is_a_flow;
+}
+
+static struct sim_transfer *first_of(const struct list *transfers)
+{
+    return container_of(transfers->next, struct sim_transfer, node);
+}
+
+static uint64_t unshared_ns(const struct sim_channel *channel, uint64_t bytes)
+{
+    return (uint64_t)((double)bytes / channel->route.bytes_per_ns);
+}
+
+static bool needs_flow(const struct sim_channel *channel, const struct sim_transfer *transfer)
+{
+    if (channel->flow.from == channel->flow.to) {
+        return false;
+    }
+    return every_packet_is_a_flow || transfer->bytes > MAX_SHORT_CUT_BYTES ||
+           channel->busy_until_ns > sim_after_ns(unshared_ns(channel, MAX_SHORT_CUT_BACKLOG_BYTES));
+}
+
+static void travel(struct sim_channel *channel, struct sim_transfer *transfer, uint64_t left_ns)
+{
+    uint64_t latency_ns = channel->route.latency_ns;
+    uint64_t arrival_ns = left_ns + latency_ns + sim_random_below(latency_ns / JITTER_DIVISOR + 1);
+    transfer->arrival_ns = sim_max(arrival_ns, channel->last_arrival_ns);
+    channel->last_arrival_ns = transfer->arrival_ns;
+    channel->busy_until_ns = left_ns;
+    if (list_empty(&channel->travelling)) {
+        sim_timer_set(&channel->next_arrival, transfer->arrival_ns);
+    }
+    list_remove(&transfer->node);
+    list_push_back(&channel->travelling, &transfer->node);
+}
+
+static void launch(struct sim_channel *channel)
+{
+    while (!list_empty(&channel->leaving)) {
+        struct sim_transfer *transfer = first_of(&channel->leaving);
+        channel->busy_until_ns = sim_max(channel->busy_until_ns, sim_now_ns());
+        if (needs_flow(channel, transfer)) {
+            channel->flow.bytes = sim_max(transfer->bytes, 1);
+            sim_flow_start(&channel->flow);
+            return;
+        }
+        travel(channel, transfer, channel->busy_until_ns + unshared_ns(channel, transfer->bytes));
+    }
+}
+
+static void on_flow_finished(struct sim_flow *flow)
+{
+    struct sim_channel *channel = container_of(flow, struct sim_channel, flow);
+    uint64_t earliest_ns = channel->busy_until_ns + unshared_ns(channel, flow->bytes);
+    travel(channel, first_of(&channel->leaving), sim_max(sim_now_ns(), earliest_ns));
+    launch(channel);
+}
+
+static void on_arrival(struct sim_timer *timer)
+{
+    struct sim_channel *channel = container_of(timer, struct sim_channel, next_arrival);
+    struct sim_transfer *transfer = first_of(&channel->travelling);
+    list_remove(&transfer->node);
+    if (!list_empty(&channel->travelling)) {
+        sim_timer_set(timer, first_of(&channel->travelling)->arrival_ns);
+    }
+    transfer->arrive(transfer);
+}
+
+void sim_channel_open(struct sim_channel *channel, size_t from, size_t to)
+{
+    *channel = (struct sim_channel){
+        .route = sim_platform_route(from, to),
+        .flow = {.from = from, .to = to, .finished = on_flow_finished},
+        .next_arrival = {.fire = on_arrival},
+    };
+    list_init(&channel->leaving);
+    list_init(&channel->travelling);
+}
+
+void sim_channel_send(struct sim_channel *channel, struct sim_transfer *transfer)
+{
+    bool was_idle = list_empty(&channel->leaving);
+    list_push_back(&channel->leaving, &transfer->node);
+    if (was_idle) {
+        launch(channel);
+    }
+}

@@ -1,0 +1,35 @@
+/* Ordered transfers from one host to another: what a TCP stream or a queue pair travels on.
+ * A transfer leaves at the channel's share of the route, then takes the route's latency. */
+#ifndef HANGAR_SIM_NET_CHANNEL_H
+#define HANGAR_SIM_NET_CHANNEL_H
+
+#include "sim/core/timer.h"
+#include "sim/net/bridge.h"
+#include "sim/net/flow.h"
+
+/* Embed it in whatever carries the payload. */
+struct sim_transfer {
+    uint64_t bytes; /* On the wire, headers included. */
+    /* Runs as a timer does. It may free the transfer, and the channel if that is now idle. */
+    void (*arrive)(struct sim_transfer *transfer);
+    struct list node; /* The channel's until arrival. */
+    uint64_t arrival_ns;
+};
+
+struct sim_channel {
+    struct sim_route route;
+    struct sim_flow flow;
+    struct list leaving;    /* The first is the flow; the rest wait for it. */
+    struct list travelling; /* In order of arrival. */
+    struct sim_timer next_arrival;
+    uint64_t busy_until_ns; /* When the last traveller will have left. */
+    uint64_t last_arrival_ns;
+};
+
+void sim_channels_init(const struct sim_config *config);
+
+/* A channel with no transfers holds nothing, and needs no closing. */
+void sim_channel_open(struct sim_channel *channel, size_t from, size_t to);
+void sim_channel_send(struct sim_channel *channel, struct sim_transfer *transfer);
+
+#endif

@@ -1,0 +1,30 @@
+#include "sim/net/flow.h"
+
+#include "sim/core/timer.h"
+#include "sim/net/platform.h"
+
+static void synchronise(struct sim_timer *timer);
+
+/* Flows reach SimGrid from a timer, so that those of one instant cost one solution. */
+static struct list starting = {&starting, &starting};
+static struct sim_timer next_change = {.fire = synchronise};
+
+static void synchronise(struct sim_timer *timer)
+{
+    const struct sim_bridge *bridge = sim_platform_bridge();
+    bridge->advance(sim_now_ns());
+    for (struct sim_flow *flow; (flow = bridge->take_finished()) != NULL;) {
+        flow->finished(flow);
+    }
+    for (struct list *node; (node = list_pop_front(&starting)) != NULL;) {
+        struct sim_flow *flow = container_of(node, struct sim_flow, node);
+        bridge->start_flow(flow->from, flow->to, flow->bytes, flow);
+    }
+    sim_timer_set(timer, sim_after_ns(bridge->next_finish_ns()));
+}
+
+void sim_flow_start(struct sim_flow *flow)
+{
+    list_push_back(&starting, &flow->node);
+    sim_timer_set(&next_change, sim_now_ns());
+}
