@@ -1,0 +1,154 @@
+/* The predefined reduction operations. C has no templates, so macros stamp out the loops. */
+#include "engine/mpi/datatype.h"
+
+#define APPLY(type, expression) \
+    for (size_t i = 0; i < count; i++) { \
+        type a = ((const type *)left)[i], b = ((type *)right)[i]; \
+        ((type *)right)[i] = (type)(expression); \
+    } \
+    break
+
+#define KERNEL(name, cases) \
+    static void name(const struct coll_op *op, const void *left, void *right, size_t count) \
+    { \
+        switch (op->code) { \
+            cases \
+        } \
+    }
+
+/* clang-format off */
+#define ORDER_CASES(type) \
+    case MPI_MAX: APPLY(type, a > b ? a : b); \
+    case MPI_MIN: APPLY(type, a < b ? a : b);
+
+/* Integers are widened to an unsigned type, in which overflow wraps. */
+#define ARITHMETIC_CASES(type, wide) \
+    case MPI_SUM: APPLY(type, (wide)a + (wide)b); \
+    case MPI_PROD: APPLY(type, (wide)a * (wide)b);
+
+#define BIT_CASES(type) \
+    case MPI_LAND: APPLY(type, a && b); \
+    case MPI_LOR: APPLY(type, a || b); \
+    case MPI_LXOR: APPLY(type, !a != !b); \
+    case MPI_BAND: APPLY(type, a & b); \
+    case MPI_BOR: APPLY(type, a | b); \
+    case MPI_BXOR: APPLY(type, a ^ b);
+
+#define INTEGER_KERNEL(name, type) \
+    KERNEL(name, ORDER_CASES(type) ARITHMETIC_CASES(type, uint64_t) BIT_CASES(type))
+#define REAL_KERNEL(name, type) KERNEL(name, ORDER_CASES(type) ARITHMETIC_CASES(type, type))
+#define COMPLEX_KERNEL(name, type) KERNEL(name, ARITHMETIC_CASES(type, type))
+/* clang-format on */
+
+#define PAIR_KERNEL(name, pair) \
+    static void name(const struct coll_op *op, const void *left, void *right, size_t count) \
+    { \
+        const struct pair *a = left; \
+        struct pair *b = right; \
+        for (size_t i = 0; i < count; i++, a++, b++) { \
+            bool better = op->code == MPI_MAXLOC ? a->value > b->value : a->value < b->value; \
+            if (better || (a->value == b->value && a->index < b->index)) { \
+                b->value = a->value; \
+                b->index = a->index; \
+            } \
+        } \
+    }
+
+INTEGER_KERNEL(combine_int8, int8_t)
+INTEGER_KERNEL(combine_int16, int16_t)
+INTEGER_KERNEL(combine_int32, int32_t)
+INTEGER_KERNEL(combine_int64, int64_t)
+INTEGER_KERNEL(combine_uint8, uint8_t)
+INTEGER_KERNEL(combine_uint16, uint16_t)
+INTEGER_KERNEL(combine_uint32, uint32_t)
+INTEGER_KERNEL(combine_uint64, uint64_t)
+REAL_KERNEL(combine_float, float)
+REAL_KERNEL(combine_double, double)
+REAL_KERNEL(combine_long_double, long double)
+COMPLEX_KERNEL(combine_float_complex, float _Complex)
+COMPLEX_KERNEL(combine_double_complex, double _Complex)
+COMPLEX_KERNEL(combine_long_double_complex, long double _Complex)
+PAIR_KERNEL(combine_short_int, short_int)
+PAIR_KERNEL(combine_int_int, int_int)
+PAIR_KERNEL(combine_long_int, long_int)
+PAIR_KERNEL(combine_float_int, float_int)
+PAIR_KERNEL(combine_double_int, double_int)
+PAIR_KERNEL(combine_long_double_int, long_double_int)
+
+enum family {
+    ORDER = 1,
+    ARITHMETIC = 2,
+    LOGIC = 4,
+    BITS = 8,
+    LOCATION = 16,
+    REAL = ORDER | ARITHMETIC,
+    INTEGER = REAL | LOGIC | BITS,
+};
+
+static const struct {
+    void (*combine)(const struct coll_op *op, const void *left, void *right, size_t count);
+    unsigned families;
+} kernels[] = {
+    [ELEMENT_TEXT] = {NULL, 0},
+    [ELEMENT_BYTE] = {combine_uint8, BITS},
+    [ELEMENT_BOOL] = {combine_uint8, LOGIC},
+    [ELEMENT_INT8] = {combine_int8, INTEGER},
+    [ELEMENT_INT16] = {combine_int16, INTEGER},
+    [ELEMENT_INT32] = {combine_int32, INTEGER},
+    [ELEMENT_INT64] = {combine_int64, INTEGER},
+    [ELEMENT_UINT8] = {combine_uint8, INTEGER},
+    [ELEMENT_UINT16] = {combine_uint16, INTEGER},
+    [ELEMENT_UINT32] = {combine_uint32, INTEGER},
+    [ELEMENT_UINT64] = {combine_uint64, INTEGER},
+    [ELEMENT_FLOAT] = {combine_float, REAL},
+    [ELEMENT_DOUBLE] = {combine_double, REAL},
+    [ELEMENT_LONG_DOUBLE] = {combine_long_double, REAL},
+    [ELEMENT_FLOAT_COMPLEX] = {combine_float_complex, ARITHMETIC},
+    [ELEMENT_DOUBLE_COMPLEX] = {combine_double_complex, ARITHMETIC},
+    [ELEMENT_LONG_DOUBLE_COMPLEX] = {combine_long_double_complex, ARITHMETIC},
+    [ELEMENT_SHORT_INT] = {combine_short_int, LOCATION},
+    [ELEMENT_INT_INT] = {combine_int_int, LOCATION},
+    [ELEMENT_LONG_INT] = {combine_long_int, LOCATION},
+    [ELEMENT_FLOAT_INT] = {combine_float_int, LOCATION},
+    [ELEMENT_DOUBLE_INT] = {combine_double_int, LOCATION},
+    [ELEMENT_LONG_DOUBLE_INT] = {combine_long_double_int, LOCATION},
+};
+
+static unsigned family_of(MPI_Op handle)
+{
+    switch (handle) {
+    case MPI_MAX:
+    case MPI_MIN:
+        return ORDER;
+    case MPI_SUM:
+    case MPI_PROD:
+        return ARITHMETIC;
+    case MPI_LAND:
+    case MPI_LOR:
+    case MPI_LXOR:
+        return LOGIC;
+    case MPI_BAND:
+    case MPI_BOR:
+    case MPI_BXOR:
+        return BITS;
+    case MPI_MINLOC:
+    case MPI_MAXLOC:
+        return LOCATION;
+    default:
+        return 0;
+    }
+}
+
+bool mpi_check_op(struct mpi_call *call, MPI_Op handle, MPI_Datatype datatype, struct coll_op *op)
+{
+    enum mpi_element element = mpi_datatype_find(datatype)->element;
+    if (family_of(handle) == 0) {
+        return mpi_fail_handle(call, MPI_ERR_OP, "op", handle, "a predefined reduction operation");
+    }
+    if ((kernels[element].families & family_of(handle)) == 0) {
+        return mpi_fail(call, MPI_ERR_OP, "op is %s, which is not defined for %s",
+                        call_constant_name(handle), call_constant_name(datatype));
+    }
+    *op = (struct coll_op){kernels[element].combine, handle, .commutative = true};
+    return true;
+}

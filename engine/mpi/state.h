@@ -1,0 +1,33 @@
+/* One rank's MPI, from MPI_Init to MPI_Finalize. */
+#ifndef HANGAR_MPI_STATE_H
+#define HANGAR_MPI_STATE_H
+
+#include "engine/base/lock.h"
+#include "engine/base/map.h"
+#include "engine/mpi/mpi.h"
+#include "engine/mpi/objects.h"
+
+struct mpi {
+    struct engine *engine;
+    struct pml *pml;
+    int thread_level;
+    uint32_t main_thread;
+
+    /* Guards changes to what follows, and the fields of objects that say so. Never held across a
+     * call into the PML. */
+    struct lock lock;
+    struct object_table objects[OBJECT_KINDS];
+    struct map reserved_contexts;
+};
+
+/* NULL before MPI_Init and after MPI_Finalize. */
+struct mpi *mpi_current(void);
+bool mpi_is_finalized(void);
+
+/* NULL for a handle that names nothing, and when `mpi` is NULL. */
+static inline void *mpi_find(const struct mpi *mpi, enum object_kind kind, int handle)
+{
+    return mpi != NULL ? object_find(&mpi->objects[kind], handle) : NULL;
+}
+
+#endif
