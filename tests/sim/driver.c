@@ -6,17 +6,22 @@
  *   SIM_CASE                             the program's argument
  *
  * When nothing more can happen it describes and visits each thread, then kills what is left. */
+#include <linux/futex.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <unwind.h>
 
+#include "sim/core/image.h"
+#include "sim/core/process.h"
 #include "sim/sim.h"
+#include "tests/sim/shared_page.h"
 
 #define REFUSED_STATUS 99
 #define NS_PER_MS 1000000
@@ -130,6 +135,24 @@ static void report_and_kill(struct rank *rank)
     sim_kill(rank->process, SIGKILL);
 }
 
+/* As a network adapter would, doubles each byte of a buffer in a parked process. */
+static bool serve_request(struct shared_page *page, const struct rank *ranks)
+{
+    if (page->request_bytes == 0) {
+        return false;
+    }
+    const struct sim_image *image = ranks[page->requester].process->image;
+    unsigned char *copy = malloc(page->request_bytes);
+    sim_image_read(image, copy, page->request, page->request_bytes);
+    for (size_t i = 0; i < page->request_bytes; i++) {
+        copy[i] *= 2;
+    }
+    sim_image_write(image, page->request, copy, page->request_bytes);
+    free(copy);
+    page->request_bytes = 0;
+    return syscall(SYS_futex, &page->request_bytes, FUTEX_WAKE, 1) == 1;
+}
+
 /* Returns how many ended. Only those that failed are printed. */
 static size_t reap(void)
 {
@@ -152,6 +175,9 @@ int sim_driver_main(void)
     if (ftruncate(shared_fd, getpagesize()) != 0) {
         return EXIT_FAILURE;
     }
+    struct shared_page *page =
+        mmap(NULL, sizeof *page, PROT_READ | PROT_WRITE, MAP_SHARED, shared_fd, 0);
+    page->common = page;
     struct rank *ranks = calloc(process_count, sizeof *ranks);
     for (size_t i = 0; i < process_count; i++) {
         spawn(&ranks[i], i, shared_fd);
@@ -161,7 +187,7 @@ int sim_driver_main(void)
         uint64_t next_ns = sim_next_activity_ns();
         if (next_ns != SIM_NEVER) {
             poll(&ended, 1, (int)((next_ns - sim_now_ns()) / NS_PER_MS) + 1);
-        } else if (poll(&ended, 1, 0) == 0) {
+        } else if (poll(&ended, 1, 0) == 0 && !serve_request(page, ranks)) {
             for (size_t i = 0; i < process_count; i++) {
                 report_and_kill(&ranks[i]);
             }

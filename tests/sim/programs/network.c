@@ -16,6 +16,7 @@
 #include "tests/sim/programs/cases.h"
 
 #define MESSAGE_BYTES 64
+#define CHUNK_BYTES ((size_t)1 << 16)
 #define BULK_BYTES ((size_t)32 << 20)
 
 struct ring {
@@ -23,8 +24,6 @@ struct ring {
     int to_next, from_previous;
     int laps;
 };
-
-static char chunk[1 << 16];
 
 static void join_ring(struct ring *ring)
 {
@@ -107,6 +106,7 @@ CASE(libevent_ring)
 
 static void *drain(void *fd)
 {
+    char chunk[CHUNK_BYTES] = "";
     size_t total = 0;
     for (ssize_t bytes; (bytes = read((int)(intptr_t)fd, chunk, sizeof chunk)) > 0;) {
         total += (size_t)bytes;
@@ -118,6 +118,7 @@ static void *drain(void *fd)
 /* Everyone sends to process 0 at once, which prints the total rate in Mbit/s. */
 CASE(incast)
 {
+    char chunk[CHUNK_BYTES] = "";
     if (own_rank() != 0) {
         int fd = connect_to_rank(0);
         for (size_t sent = 0; sent < BULK_BYTES; sent += sizeof chunk) {
@@ -155,14 +156,21 @@ CASE(arrival_order)
 
 CASE(first_read_size)
 {
+    char chunk[CHUNK_BYTES] = "";
     int fds[2];
     connect_pair(fds);
-    CHECK(write(fds[0], chunk, 20000) == 20000);
-    printf("%zd\n", read(fds[1], chunk, sizeof chunk));
+    for (int i = 0; i < 16; i++) {
+        CHECK(write(fds[0], chunk, 20000) == 20000);
+        ssize_t first = read(fds[1], chunk, sizeof chunk);
+        CHECK(first == 20000 || (first % 1448 == 0 && read(fds[1], chunk, 20000) == 20000 - first));
+        printf("%zd ", first);
+    }
+    putchar('\n');
 }
 
 CASE(capacity_for_idle_reader)
 {
+    char chunk[CHUNK_BYTES] = "";
     int fds[2];
     connect_pair(fds);
     size_t total = 0;
@@ -184,7 +192,7 @@ CASE(peer_is_killed)
     }
     int fd = accept(listen_as_rank(), NULL, NULL);
     CHECK(write(fd, "unread", 6) == 6);
-    CHECK_FAILS(read(fd, chunk, 1), ECONNRESET);
+    CHECK_FAILS(read(fd, &(char){0}, 1), ECONNRESET);
     CHECK(write(fd, "x", 1) == -1);
     puts("SIGPIPE did not end this process");
 }
@@ -213,6 +221,6 @@ CASE(stuck_on_sockets)
         accept(listener, NULL, NULL);
         accept(listener, NULL, NULL);
     } else {
-        CHECK(read(connect_to_rank(0), chunk, 1) == 1);
+        CHECK(read(connect_to_rank(0), &(char){0}, 1) == 1);
     }
 }
