@@ -40,18 +40,31 @@ static void stop_polling(struct seen_thread *thread, uint64_t now_ns)
     open_window(thread, now_ns);
 }
 
-/* A polling wait stays on the board after its loop has ended, so it counts only while the polls
- * go on. */
-static void note_polled(struct seen_thread *thread)
+/* A polling wait stays on the board while its loop sleeps, and after the loop has ended, so it
+ * counts only while the polls go on. */
+static void note_polls(struct seen_thread *thread, uint64_t now_ns)
 {
     struct habits *habits = &thread->habits;
-    if (!thread->wait.polling || thread->failed_polls == habits->failed_polls) {
+    if (thread->failed_polls == habits->failed_polls) {
         return;
     }
-    uint64_t signature = operations_signature(&thread->wait);
-    habits->polls_vary |= habits->polled_signature != 0 && habits->polled_signature != signature;
-    habits->polled_signature = signature;
-    habits->polled = thread->wait;
+    bool slept = thread->sleeps != habits->sleeps;
+    habits->nap_ns = slept ? now_ns - habits->last_poll_ns : 0;
+    habits->last_poll_ns = now_ns;
+    if (thread->wait.polling) {
+        uint64_t signature = operations_signature(&thread->wait);
+        habits->polls_vary |=
+            habits->polled_signature != 0 && habits->polled_signature != signature;
+        habits->polled_signature = signature;
+        habits->polled = thread->wait;
+    }
+}
+
+/* It sleeps between polls, and the next is not overdue. */
+static bool is_napping(const struct habits *habits, uint64_t now_ns)
+{
+    return habits->polls && habits->nap_ns > 0 &&
+           now_ns - habits->last_poll_ns <= 2 * habits->nap_ns;
 }
 
 static bool polled_through_window(const struct seen_thread *thread, const struct habit_rules *rules,
@@ -61,12 +74,11 @@ static bool polled_through_window(const struct seen_thread *thread, const struct
     uint64_t polls = thread->failed_polls - habits->window_polls;
     bool slept = thread->sleeps != habits->window_sleeps;
     if (polls == 0) {
-        /* The loop's sleep may be longer than the window. */
-        return habits->polls && !slept && thread->wait.kind == WAIT_SLEEP &&
-               thread->repeated_sleeps >= 2;
+        return !slept && is_napping(habits, now_ns);
     }
     double seconds = (double)(now_ns - habits->window_ns) / 1e9;
-    return slept || (double)polls >= seconds * (double)rules->min_polls_per_second;
+    return habits->polled_signature != 0 &&
+           (slept || (double)polls >= seconds * (double)rules->min_polls_per_second);
 }
 
 static void follow_polls(struct seen_thread *thread, const struct habit_rules *rules,
@@ -76,9 +88,10 @@ static void follow_polls(struct seen_thread *thread, const struct habit_rules *r
     bool blocked_since = wait_blocks(&thread->wait) && thread->failed_polls == habits->failed_polls;
     if (thread->moves != habits->moves || blocked_since || thread->wait.kind == WAIT_RAN_OUT) {
         stop_polling(thread, now_ns);
+        habits->last_poll_ns = now_ns;
         return;
     }
-    note_polled(thread);
+    note_polls(thread, now_ns);
     if (now_ns - habits->window_ns < rules->window_ns) {
         return;
     }
@@ -95,6 +108,7 @@ void habits_update(struct seen_thread *thread, const struct habit_rules *rules, 
     struct habits *habits = &thread->habits;
     if (habits->signature == 0) {
         stop_polling(thread, now_ns);
+        habits->last_poll_ns = now_ns;
     }
     /* A thread caught between a wake-up and its next wait has not moved unless its counts have. */
     bool between_waits = thread->wait.kind == WAIT_NONE && habits->signature != 0;
@@ -103,7 +117,8 @@ void habits_update(struct seen_thread *thread, const struct habit_rules *rules, 
         habits->signature = signature;
         habits->still_since_ns = now_ns;
     }
-    bool resting = thread->wait.kind == WAIT_SLEEP || thread->wait.kind == WAIT_RAN_OUT;
+    bool resting = thread->wait.kind == WAIT_SLEEP || thread->wait.kind == WAIT_RAN_OUT ||
+                   is_napping(habits, now_ns);
     habits->periodic =
         thread->repeated_sleeps >= 2 && (resting || thread->sleeps != habits->sleeps);
     follow_polls(thread, rules, now_ns);

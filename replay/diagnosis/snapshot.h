@@ -16,7 +16,8 @@ struct habits {
     bool polls;              /* It has done nothing but poll since `polls_since_ns`. */
     bool polls_vary;         /* Not always for the same thing. */
     uint64_t polls_since_ns, polls_before;
-    uint64_t polled_signature; /* Of `polled`; 0 if it has published nothing. */
+    uint64_t last_poll_ns, nap_ns; /* `nap_ns` lay between its last two polls, if it slept there. */
+    uint64_t polled_signature;     /* Of `polled`; 0 if it has published nothing. */
     struct wait polled;
     uint64_t moves, sleeps, failed_polls;            /* At the last sweep. */
     uint64_t window_ns, window_polls, window_sleeps; /* Where the poll rate is measured from. */

@@ -1,0 +1,1 @@
+hangar_gtest(diagnosis_test SOURCES diagnosis_test.cpp watcher_test.cpp LIBRARIES hangar_diagnosis)
