@@ -1,5 +1,7 @@
 /* Broadcasts move packed bytes, so ranks may describe the data with different datatypes. A node is
  * a rank counted from the root. */
+#include <assert.h>
+
 #include "engine/base/memory.h"
 #include "engine/coll/choose.h"
 #include "engine/coll/schedule.h"
@@ -48,6 +50,7 @@ static void send_segment(const struct bcast *bcast, struct coll_buffer data, siz
 static void relay(const struct bcast *bcast, struct coll_buffer data, int32_t parent, int32_t left,
                   int32_t right)
 {
+    assert(bcast->segment_bytes > 0);
     size_t segments = (data.count + bcast->segment_bytes - 1) / bcast->segment_bytes;
     for (size_t i = 0; i <= segments; i++) {
         if (i < segments && parent < bcast->size) {
