@@ -1,0 +1,43 @@
+pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
+
+# Runs in the launcher on a real kernel, and inside the simulation in sim.
+add_library(hangar_supervisor STATIC launch/orders.c launch/supervisor.c)
+set_target_properties(hangar_supervisor PROPERTIES C_VISIBILITY_PRESET hidden)
+target_link_libraries(hangar_supervisor PUBLIC
+    hangar_watcher hangar_runtime_server hangar_base PkgConfig::LIBEVENT)
+
+add_library(hangar-sim SHARED launch/sim_driver.c)
+target_link_libraries(hangar-sim PRIVATE hangar_sim hangar_supervisor)
+target_link_options(hangar-sim PRIVATE LINKER:--no-undefined)
+set_target_properties(hangar-sim PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${HANGAR_LIB_DIR}/sim)
+
+add_executable(hangar-platform-hosts platform_hosts.cpp)
+target_link_libraries(hangar-platform-hosts PRIVATE PkgConfig::SIMGRID)
+set_target_properties(hangar-platform-hosts PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${HANGAR_LIB_DIR})
+
+add_library(hangar_cli STATIC
+    commands.c explain.c info.c layout.c linkage.c options.c placement.c planning.c platform.c
+    program.c replay.c report.c run.c settings.c
+    launch/keeper.c launch/launch.c launch/output.c launch/recorder.c launch/world.c
+    launch/world_host.c launch/world_sim.c)
+target_compile_definitions(hangar_cli PRIVATE HANGAR_VERSION="${PROJECT_VERSION}")
+target_link_libraries(hangar_cli PUBLIC
+    hangar_supervisor hangar_diagnosis hangar_trace PkgConfig::LIBELF ${CMAKE_DL_LIBS})
+
+add_executable(hangar main.c)
+target_link_libraries(hangar PRIVATE hangar_cli)
+add_executable(hangar-mpirun mpirun.c)
+target_link_libraries(hangar-mpirun PRIVATE hangar_cli)
+
+function(hangar_wrapper name variable compiler)
+    add_executable(${name} wrapper.c layout.c)
+    target_link_libraries(${name} PRIVATE hangar_base)
+    target_compile_definitions(${name} PRIVATE
+        WRAPPER_NAME="${name}" WRAPPER_VARIABLE="${variable}" WRAPPER_COMPILER="${compiler}")
+endfunction()
+
+hangar_wrapper(hangar-mpicc HANGAR_CC cc)
+hangar_wrapper(hangar-mpicxx HANGAR_CXX c++)
+
+set_target_properties(hangar hangar-mpirun hangar-mpicc hangar-mpicxx PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${HANGAR_BIN_DIR})

@@ -1,0 +1,193 @@
+#include "cli/commands.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/report.h"
+#include "engine/base/memory.h"
+#include "traces/staged_file.h"
+
+struct command {
+    const char *name;
+    enum command_id id;
+    int (*perform)(const struct options *options, json_t **result);
+    const char *usage, *meaning;
+};
+
+static const struct command commands[] = {
+    {"run", COMMAND_RUN, command_run, "[OPTIONS] PROGRAM [ARGUMENTS] [: ...]",
+     "Run an MPI job, as mpirun would, and say why if it hangs"},
+    {"replay", COMMAND_REPLAY, command_replay, "TRACE [OPTIONS] [-- ARGUMENTS]",
+     "Force a recorded run to happen again"},
+    {"explain", COMMAND_EXPLAIN, command_explain, "TRACE [OPTIONS]",
+     "Print the diagnosis that a trace holds"},
+    {"info", COMMAND_INFO, command_info, "[OPTIONS]", "List the worlds and the parameters"},
+};
+
+static void print_overview(FILE *out)
+{
+    fputs("Hangar records, replays and explains MPI hangs.\n\nUsage: hangar COMMAND ...\n\n", out);
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
+        fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].meaning);
+    }
+    fputs("\n`hangar COMMAND --help` lists a command's options. For example:\n\n"
+          "  hangar-mpicc app.c -o app\n"
+          "  hangar run --on host --record app.trace -np 2 ./app\n"
+          "  hangar replay app.trace\n",
+          out);
+}
+
+static int print_help(const struct command *command)
+{
+    printf("Usage: hangar %s %s\n\n%s.\n\n", command->name, command->usage, command->meaning);
+    options_print_help(command->id, stdout);
+    return 0;
+}
+
+static int print_version(void)
+{
+    printf("hangar %s (trace format %d, protocol revision %d)\n", HANGAR_VERSION,
+           TRACE_FORMAT_VERSION, HANGAR_PROTOCOL_REVISION);
+    return 0;
+}
+
+static bool same_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    if (a == NULL || b == NULL) {
+        return false;
+    }
+    if (stat(a, &first) != 0 || stat(b, &second) != 0) {
+        return strcmp(a, b) == 0;
+    }
+    return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static bool spares_inputs(const struct options *options, const char *option, const char *output)
+{
+    bool clash =
+        same_file(output, options->trace_path) || same_file(output, options->platform_path);
+    for (size_t i = 0; i < options->part_count; i++) {
+        clash = clash || same_file(output, options->parts[i].command.items[0]);
+    }
+    for (size_t i = 0; i < options->programs.count; i++) {
+        clash = clash || same_file(output, options->programs.items[i]);
+    }
+    return !clash ||
+           report_refusal("%s %s would overwrite an input of this command", option, output);
+}
+
+static bool outputs_are_distinct(const struct options *options)
+{
+    if (same_file(options->json_path, options->record_path)) {
+        return report_refusal("--json and --record both name %s", options->json_path);
+    }
+    return spares_inputs(options, "--json", options->json_path) &&
+           spares_inputs(options, "--record", options->record_path);
+}
+
+static int append_json(const char *bytes, size_t length, void *file)
+{
+    staged_file_write(file, bytes, length);
+    return 0;
+}
+
+static bool write_json(struct staged_file *file, const json_t *result)
+{
+    struct hangar_error error;
+    json_dump_callback(result, append_json, file, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    staged_file_write(file, "\n", 1);
+    return staged_file_commit(file, &error) == HANGAR_OK || report_refusal("%s", error.text);
+}
+
+static int perform(const struct command *command, const struct options *options)
+{
+    if (options->world->unavailable != NULL) {
+        report_notice("--on %s is not available: %s", options->world->name,
+                      options->world->unavailable);
+        return EXIT_UNAVAILABLE;
+    }
+    if (!outputs_are_distinct(options)) {
+        return EXIT_BAD_INPUT;
+    }
+    struct hangar_error error;
+    struct staged_file *file = NULL;
+    if (options->json_path != NULL &&
+        (file = staged_file_open(options->json_path, &error)) == NULL) {
+        report_notice("%s", error.text);
+        return EXIT_BAD_INPUT;
+    }
+    json_t *result = NULL;
+    int status = command->perform(options, &result);
+    if (fflush(stdout) != 0 && errno != EPIPE) {
+        report_notice("cannot write to standard output: %s", strerror(errno));
+        status = EXIT_BAD_INPUT;
+    }
+    if (file == NULL || result == NULL) {
+        staged_file_discard(file);
+    } else if (!write_json(file, result)) {
+        status = EXIT_BAD_INPUT;
+    }
+    json_decref(result);
+    return status;
+}
+
+static int parse_and_perform(const struct command *command, struct words words)
+{
+    struct options options;
+    int status = EXIT_BAD_INPUT;
+    if (options_parse(&options, command->id, command->name, words)) {
+        status = options.help      ? print_help(command)
+                 : options.version ? print_version()
+                                   : perform(command, &options);
+    }
+    options_free(&options);
+    return status;
+}
+
+/* A failed write is an error to report, and no file of ours may take a standard stream's number. */
+static void prepare_process(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0) {
+            open("/dev/null", O_RDWR);
+        }
+    }
+}
+
+int commands_dispatch(const char *name, struct words words)
+{
+    prepare_process();
+    if (name == NULL) {
+        print_overview(stderr);
+        return EXIT_BAD_INPUT;
+    }
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
+        print_overview(stdout);
+        return 0;
+    }
+    if (strcmp(name, "--version") == 0 || strcmp(name, "-V") == 0) {
+        return print_version();
+    }
+    struct suggestion nearest = {.word = name};
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
+        if (strcmp(commands[i].name, name) == 0) {
+            return parse_and_perform(&commands[i], words);
+        }
+        suggestion_offer(&nearest, commands[i].name);
+    }
+    if (nearest.best != NULL) {
+        report_notice("unknown command '%s'; did you mean '%s'?", name, nearest.best);
+    } else {
+        report_notice("unknown command '%s'; `hangar --help` lists the commands", name);
+    }
+    return EXIT_BAD_INPUT;
+}

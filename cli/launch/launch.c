@@ -1,0 +1,195 @@
+#include "cli/launch/launch.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "cli/launch/recorder.h"
+#include "cli/launch/supervisor.h"
+#include "engine/base/memory.h"
+#include "replay/diagnosis/diagnosis.h"
+
+#define RECORDING_TICK_NS (2 * NS_PER_MS)
+#define IDLE_TICK_NS (100 * NS_PER_MS)
+
+static struct board *_Atomic interruptible;
+
+/* Freezing at once makes a busy simulation fall idle, and so reach its supervisor's next look. */
+static void on_interrupt(int signal)
+{
+    struct board *board = interruptible;
+    if (board != NULL && orders_of(board)->interrupt_signal == 0) {
+        orders_of(board)->interrupt_signal = signal;
+        board->frozen = true;
+    }
+}
+
+static void catch_interrupts(void)
+{
+    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
+    struct sigaction hangup;
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) { /* nohup */
+        sigaction(SIGHUP, &action, NULL);
+    }
+}
+
+/* The launcher holds three descriptors for each rank, and a rank one for each peer. */
+static void allow_many_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static void describe_job(const struct plan *plan, struct board *board)
+{
+    const struct trace_header *header = plan->header;
+    memcpy(board_host(board, 0), header->hosts, header->host_count * sizeof(*header->hosts));
+    for (uint32_t rank = 0; rank < header->rank_count; rank++) {
+        board_rank(board, rank)->host = header->placement[rank];
+    }
+    struct orders *orders = orders_create(board);
+    orders->timeout_ns = plan->timeout_ns;
+    orders->patience_ns = plan->patience_ns;
+    orders->death = plan->replay.death;
+    if (plan->platform_path != NULL) {
+        orders->platform_path = orders_add_text(board, plan->platform_path);
+    }
+    for (uint32_t i = 0, first_rank = 0; i < header->program_count; i++) {
+        const struct trace_program *program = &header->programs[i];
+        char *const bare[] = {plan->executables[i].text, NULL};
+        orders_set_command(board, first_rank, program->rank_count, plan->executables[i].text,
+                           plan->replay.played ? bare : program->argv);
+        first_rank += program->rank_count;
+    }
+    if (plan->replay.trace != NULL) {
+        board->job.trace_fd = world_share_fd(plan->replay.trace->fd);
+        trace_publish_logs(plan->replay.trace, board);
+    }
+}
+
+static bool create_board(const struct plan *plan, bool recording, struct launch *launch)
+{
+    struct job job = {
+        .rank_count = plan->header->rank_count,
+        .host_count = plan->header->host_count,
+        .seed = plan->header->seed,
+        .ring_bytes = recording ? recorder_ring_bytes(plan->header->rank_count) : 0,
+        .forcing = plan->replay.forcing,
+        .played = plan->replay.played,
+        .polls_on = plan->replay.polls_on,
+        .trace_fd = -1,
+        .params = plan->params,
+    };
+    int fd = -1;
+    if (getrandom(job.secret, sizeof(job.secret), 0) != sizeof(job.secret) ||
+        (launch->board = board_create(&job, &fd)) == NULL) {
+        return false;
+    }
+    launch->board_fd = world_share_fd(fd);
+    close(fd);
+    describe_job(plan, launch->board);
+    return true;
+}
+
+struct chores {
+    const struct launch *launch;
+    struct trace_writer *writer;
+    uint64_t flushed_ns;
+};
+
+static void on_tick(evutil_socket_t fd, short what, void *argument)
+{
+    (void)fd, (void)what;
+    struct chores *chores = argument;
+    uint64_t now_ns = real_now_ns();
+    output_tick(chores->launch->output, now_ns);
+    if (chores->writer != NULL) {
+        bool flush = now_ns - chores->flushed_ns >= NS_PER_SECOND;
+        chores->flushed_ns = flush ? now_ns : chores->flushed_ns;
+        recorder_drain(chores->launch->board, chores->writer, flush);
+    }
+}
+
+static void run_in_world(const struct plan *plan, struct trace_writer *writer,
+                         struct launch *launch)
+{
+    bool prints_again = plan->replay.forcing != JOB_UNFORCED && !plan->replay.played;
+    launch->output = output_create(&(struct output_options){
+        .rank_count = plan->header->rank_count,
+        .tagged = plan->tag_output,
+        .record = writer,
+        .follow = prints_again ? plan->replay.trace : NULL,
+        .orders = orders_of(launch->board),
+    });
+    struct chores chores = {launch, writer, real_now_ns()};
+    struct event *tick = event_new(launch->events, -1, EV_PERSIST, on_tick, &chores);
+    struct timeval period = timeval_of_ns(writer != NULL ? RECORDING_TICK_NS : IDLE_TICK_NS);
+    event_add(tick, &period);
+
+    plan->world->run(launch);
+
+    event_free(tick);
+    output_finish(launch->output);
+    if (writer != NULL) {
+        recorder_drain(launch->board, writer, true);
+    }
+}
+
+static void diagnose(const struct plan *plan, const struct board *board, bool recording,
+                     struct launch_outcome *outcome)
+{
+    struct path libraries = layout_path("lib/hangar");
+    struct diagnosis_input input = {
+        .board = board,
+        .ending = orders_of(board)->ending,
+        .world = plan->world->name,
+        .recorded_sites = plan->replay.trace != NULL ? plan->replay.trace->sites : NULL,
+        .library_folder = libraries.text,
+    };
+    *outcome = (struct launch_outcome){
+        .ending = input.ending,
+        .reenacted = orders_of(board)->reenacted,
+        .result = diagnosis_build(&input),
+        .sites = recording ? diagnosis_sites(&input) : NULL,
+    };
+}
+
+enum hangar_status launch_job(const struct plan *plan, struct trace_writer *writer,
+                              struct launch_outcome *outcome, struct hangar_error *error)
+{
+    allow_many_descriptors();
+    struct launch launch = {.events = event_base_new()};
+    if (launch.events == NULL) {
+        return hangar_error_set(error, HANGAR_ERR_SYSTEM, "cannot make an event loop");
+    }
+    if (!create_board(plan, writer != NULL, &launch)) {
+        hangar_error_set(error, HANGAR_ERR_SYSTEM, "cannot make the job's shared memory: %s",
+                         strerror(errno));
+        event_base_free(launch.events);
+        return HANGAR_ERR_SYSTEM;
+    }
+    interruptible = launch.board;
+    catch_interrupts();
+    run_in_world(plan, writer, &launch);
+    interruptible = NULL;
+
+    *error = orders_of(launch.board)->refusal;
+    if (error->text[0] == '\0') {
+        diagnose(plan, launch.board, writer != NULL, outcome);
+    }
+    if (launch.board->job.trace_fd >= 0) {
+        close(launch.board->job.trace_fd);
+    }
+    close(launch.board_fd);
+    board_unmap(launch.board);
+    event_base_free(launch.events);
+    return error->text[0] == '\0' ? HANGAR_OK : HANGAR_ERR_INVALID;
+}

@@ -1,0 +1,38 @@
+/* Runs one job, from its plan to its result. */
+#ifndef HANGAR_CLI_LAUNCH_LAUNCH_H
+#define HANGAR_CLI_LAUNCH_LAUNCH_H
+
+#include "cli/launch/world.h"
+#include "cli/layout.h"
+
+struct replay_plan {
+    const struct trace *trace; /* NULL for an ordinary run. */
+    enum job_forcing forcing;
+    bool played, polls_on;
+    struct orders_death death;
+};
+
+struct plan {
+    const struct world *world;
+    struct trace_header *header; /* The job, as its own trace would describe it. */
+    struct path *executables;    /* Of each of the header's programs. */
+    const char *platform_path;
+    struct params params;
+    uint64_t timeout_ns, patience_ns;
+    bool tag_output;
+    struct replay_plan replay;
+};
+
+struct launch_outcome {
+    struct ending ending;
+    bool reenacted;
+    json_t *result;
+    json_t *sites; /* Only when recording. */
+};
+
+/* Appends to `writer`, unless it is NULL, and leaves it to the caller to finish. A failure means
+ * that the job could not run. Signals that would end the launcher stay caught afterwards. */
+enum hangar_status launch_job(const struct plan *plan, struct trace_writer *writer,
+                              struct launch_outcome *outcome, struct hangar_error *error);
+
+#endif

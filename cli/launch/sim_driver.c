@@ -1,0 +1,233 @@
+/* The launcher's part inside the simulation: it spawns the ranks and supervises them. */
+#include <errno.h>
+#include <ifaddrs.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/launch/supervisor.h"
+#include "engine/base/memory.h"
+#include "engine/base/sites.h"
+#include "engine/base/world.h"
+#include "sim/sim.h"
+
+/* The simulator's callbacks take no argument of ours. */
+static struct {
+    struct board *board;
+    struct world_place *places;
+    struct sim_process **processes;
+    const char **host_names;
+    struct event_base *events;
+} driver;
+
+void sim_driver_configure(struct sim_config *config)
+{
+    static const char *const private_libraries[] = {"libmpich.so.12", NULL};
+    const char *fd = getenv(JOB_BOARD_FD_VARIABLE);
+    struct board *board = fd != NULL ? board_map((int)strtol(fd, NULL, 10)) : NULL;
+    if (board == NULL) {
+        sim_driver_refuse(NULL, "the simulator must be started by `hangar run`");
+    }
+    unsetenv(JOB_BOARD_FD_VARIABLE);
+    driver.board = board;
+    driver.host_names = memory_zeroed(board->job.host_count, sizeof(char *));
+    for (uint32_t host = 0; host < board->job.host_count; host++) {
+        driver.host_names[host] = board_host(board, host)->name;
+    }
+    config->seed = board->job.seed;
+    config->platform_path = board_at(board, orders_of(board)->platform_path);
+    config->hosts = driver.host_names;
+    config->host_count = board->job.host_count;
+    config->private_libraries = private_libraries;
+}
+
+static void send_to_launcher(const void *bytes, size_t length)
+{
+    for (size_t done = 0; done < length;) {
+        ssize_t wrote =
+            write(orders_of(driver.board)->output_fd, (const char *)bytes + done, length - done);
+        if (wrote < 0 && errno != EINTR) {
+            return;
+        }
+        done += wrote > 0 ? (size_t)wrote : 0;
+    }
+}
+
+void sim_driver_output(void *context, int fd, const char *bytes, size_t length)
+{
+    const struct world_place *place = context;
+    struct {
+        struct output_frame frame;
+        char bytes[4000];
+    } message;
+    for (size_t done = 0; done < length; done += message.frame.length) {
+        message.frame = (struct output_frame){place != NULL ? place->rank : 0, (uint32_t)fd,
+                                              min_size(length - done, sizeof(message.bytes))};
+        memcpy(message.bytes, bytes + done, message.frame.length);
+        send_to_launcher(&message, sizeof(message.frame) + message.frame.length);
+    }
+}
+
+_Noreturn void sim_driver_refuse(void *context, const char *message)
+{
+    const struct world_place *place = context;
+    if (driver.board == NULL) {
+        fprintf(stderr, "hangar: %s\n", message);
+    } else if (place == NULL) {
+        hangar_error_set(&orders_of(driver.board)->refusal, HANGAR_ERR_INVALID, "%s", message);
+    } else {
+        hangar_error_set(&orders_of(driver.board)->refusal, HANGAR_ERR_INVALID, "rank %u: %s",
+                         place->rank, message);
+    }
+    _exit(2);
+}
+
+static enum hangar_status start(void *world, int *reap_fd, struct hangar_error *error)
+{
+    (void)world, (void)error;
+    struct board *board = driver.board;
+    driver.places = memory_zeroed(board->job.rank_count, sizeof(*driver.places));
+    driver.processes = memory_zeroed(board->job.rank_count, sizeof(struct sim_process *));
+    for (uint32_t rank = 0; rank < board->job.rank_count; rank++) {
+        struct rank_command command;
+        orders_get_command(board, rank, &command);
+        driver.places[rank] = (struct world_place){board, rank};
+        driver.processes[rank] = sim_spawn(&(struct sim_spawn_options){
+            board_rank(board, rank)->host, command.argv, command.env, &driver.places[rank]});
+        free((void *)command.argv);
+    }
+    *reap_fd = sim_reap_fd();
+    return HANGAR_OK;
+}
+
+static bool reap(void *world, uint32_t *rank, int *wait_status)
+{
+    (void)world;
+    void *context = NULL;
+    if (!sim_reap(&context, wait_status)) {
+        return false;
+    }
+    *rank = ((const struct world_place *)context)->rank;
+    driver.processes[*rank] = NULL;
+    return true;
+}
+
+static void kill_rank(void *world, uint32_t rank)
+{
+    (void)world;
+    sim_kill(driver.processes[rank], SIGKILL);
+}
+
+struct visit {
+    uint32_t rank, ordinal;
+    bool waiting;
+    char wait[WAIT_TEXT_BYTES];
+};
+
+/* Runs on the thread's own stack. A process without MPI has no engine to describe it. */
+static void inspect_thread(void *argument)
+{
+    const struct visit *visit = argument;
+    const struct board_rank *rank = board_rank(driver.board, visit->rank);
+    if (rank->inspect != NULL) {
+        rank->inspect(visit->waiting ? visit->wait : NULL);
+        return;
+    }
+    struct board_thread *thread = board_add_thread(driver.board, visit->rank, visit->ordinal,
+                                                   visit->ordinal == 0 ? WAIT_NOBODY : 0);
+    if (visit->waiting) {
+        thread->wait.kind = WAIT_SYSTEM;
+        memcpy(thread->wait.text, visit->wait, sizeof(visit->wait));
+        thread->stuck = orders_of(driver.board)->ending.kind == ENDING_DEADLOCK;
+    }
+    site_capture_stack(driver.board, thread);
+    thread->inspected = true;
+}
+
+static void inspect(void *world)
+{
+    (void)world;
+    for (uint32_t rank = 0; rank < driver.board->job.rank_count; rank++) {
+        struct sim_process *process = driver.processes[rank];
+        struct sim_thread *thread = NULL;
+        struct visit visit = {.rank = rank};
+        while (process != NULL && (thread = sim_next_thread(process, thread)) != NULL) {
+            visit.waiting = sim_describe_wait(thread, visit.wait, sizeof(visit.wait));
+            sim_visit_thread(thread, inspect_thread, &visit);
+            visit.ordinal++;
+        }
+    }
+}
+
+/* No rank runs again: the real process exits when the driver returns. */
+static void stop(void *world)
+{
+    (void)world;
+}
+
+static int is_ready(const struct event_base *events, const struct event *event, void *unused)
+{
+    (void)events, (void)unused;
+    short wanted = event_get_events(event);
+    struct pollfd query = {
+        .fd = event_get_fd(event),
+        .events = (short)((wanted & EV_READ ? POLLIN : 0) | (wanted & EV_WRITE ? POLLOUT : 0))};
+    return query.events != 0 && poll(&query, 1, 0) > 0;
+}
+
+/* What the runtime server has yet to handle may set ranks going again. */
+static uint64_t next_activity_ns(void *world)
+{
+    (void)world;
+    uint64_t next_ns = sim_next_activity_ns();
+    bool distant = next_ns > sim_now_ns() + NS_PER_MS;
+    if (distant && (event_base_get_num_events(driver.events, EVENT_BASE_COUNT_ACTIVE) > 0 ||
+                    event_base_foreach_event(driver.events, is_ready, NULL) != 0)) {
+        return sim_now_ns();
+    }
+    return next_ns == SIM_NEVER ? WORLD_NEVER : next_ns;
+}
+
+static uint32_t own_address(void)
+{
+    uint32_t address = htonl(INADDR_LOOPBACK);
+    struct ifaddrs *all = NULL;
+    if (getifaddrs(&all) != 0) {
+        return address;
+    }
+    for (const struct ifaddrs *one = all; one != NULL; one = one->ifa_next) {
+        if (one->ifa_addr != NULL && one->ifa_addr->sa_family == AF_INET &&
+            strcmp(one->ifa_name, "eth0") == 0) {
+            address = ((const struct sockaddr_in *)one->ifa_addr)->sin_addr.s_addr;
+        }
+    }
+    freeifaddrs(all);
+    return address;
+}
+
+int sim_driver_main(void)
+{
+    static const struct world_ops ops = {
+        .simulated = true,
+        .settle_ns = NS_PER_MS,
+        .start = start,
+        .reap = reap,
+        .kill = kill_rank,
+        .inspect = inspect,
+        .stop = stop,
+        .now_ns = sim_now_ns,
+        .next_activity_ns = next_activity_ns,
+    };
+    struct event_config *config = event_config_new();
+    event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_IGNORE_ENV |
+                                      EVENT_BASE_FLAG_NO_CACHE_TIME);
+    driver.events = event_base_new_with_config(config);
+    event_config_free(config);
+    driver.board->job.server_address = own_address();
+    supervisor_run(driver.board, driver.events, &ops, NULL);
+    return 0;
+}

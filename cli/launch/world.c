@@ -1,0 +1,91 @@
+#include "cli/launch/world.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli/layout.h"
+#include "engine/base/memory.h"
+
+static const struct world worlds[] = {
+    {"sim", "Simulated hosts and network, under SimGrid", true, NULL, world_run_in_sim},
+    {"host", "This machine's kernel", false, NULL, world_run_on_host},
+    {"roce", "Soft-RoCE", false, "this version of Hangar has no verbs transport", NULL},
+};
+
+const struct world *world_at(size_t index)
+{
+    return index < ARRAY_LENGTH(worlds) ? &worlds[index] : NULL;
+}
+
+const struct world *world_find(const char *name)
+{
+    const struct world *world = NULL;
+    for (size_t i = 0; (world = world_at(i)) != NULL && strcmp(world->name, name) != 0; i++) {
+    }
+    return world;
+}
+
+uint64_t real_now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+int world_share_fd(int fd)
+{
+    int shared = -1;
+    for (int lowest = 1000; shared < 0 && lowest > STDERR_FILENO; lowest /= 2) {
+        shared = fcntl(fd, F_DUPFD, lowest);
+    }
+    return shared;
+}
+
+static void prepend_to_variable(const char *name, const char *item)
+{
+    const char *old = getenv(name);
+    char *value = NULL;
+    if (old == NULL || old[0] == '\0') {
+        setenv(name, item, 1);
+    } else if (asprintf(&value, "%s:%s", item, old) >= 0) {
+        setenv(name, value, 1);
+        free(value);
+    }
+}
+
+static void preload(const char *folder, const char *const *libraries)
+{
+    struct path directory = layout_path("lib/hangar/%s", folder);
+    prepend_to_variable("LD_LIBRARY_PATH", directory.text);
+    size_t count = 0;
+    while (libraries[count] != NULL) {
+        count++;
+    }
+    /* LD_PRELOAD splits at spaces; a bare name is then found through LD_LIBRARY_PATH. */
+    bool by_name = strchr(directory.text, ' ') != NULL;
+    while (count-- > 0) {
+        struct path library = layout_path("lib/hangar/%s/%s", folder, libraries[count]);
+        prepend_to_variable("LD_PRELOAD", by_name ? libraries[count] : library.text);
+    }
+}
+
+_Noreturn void world_exec(const struct launch *launch, const struct rank_command *command,
+                          const char *folder, const char *const *libraries)
+{
+    char board_fd[16];
+    snprintf(board_fd, sizeof(board_fd), "%d", launch->board_fd);
+    setenv(JOB_BOARD_FD_VARIABLE, board_fd, 1);
+    for (char *const *variable = command->env; *variable != NULL; variable++) {
+        putenv(*variable);
+    }
+    preload(folder, libraries);
+    execvp(command->path, command->argv);
+    hangar_error_set(&orders_of(launch->board)->refusal, HANGAR_ERR_SYSTEM, "cannot run %s: %s",
+                     command->path, strerror(errno));
+    _exit(127);
+}

@@ -1,0 +1,44 @@
+/* The worlds that a job can run in, as the launcher sees them. */
+#ifndef HANGAR_CLI_LAUNCH_WORLD_H
+#define HANGAR_CLI_LAUNCH_WORLD_H
+
+#include <event2/event.h>
+
+#include "cli/launch/output.h"
+
+/* What the launcher has ready before a world starts the job. */
+struct launch {
+    struct board *board;
+    int board_fd;
+    struct event_base *events; /* Keep it running: it drains the recording. */
+    struct output *output;
+};
+
+struct world {
+    const char *name, *meaning;
+    bool simulated;
+    const char *unavailable; /* Why, or NULL. */
+    /* Returns when no process is left, with an ending or a refusal in the board's orders. */
+    void (*run)(const struct launch *launch);
+};
+
+/* NULL past the last. The first is the default. */
+const struct world *world_at(size_t index);
+const struct world *world_find(const char *name);
+
+void world_run_on_host(const struct launch *launch);
+void world_run_in_sim(const struct launch *launch);
+
+/* ---- For the worlds. ---- */
+
+uint64_t real_now_ns(void);
+
+/* A duplicate for the job to inherit, at a number that programs and scripts leave alone. */
+int world_share_fd(int fd);
+
+/* In a child: becomes `command`, with the NULL-terminated `libraries` of lib/hangar/`folder`
+ * preloaded. */
+_Noreturn void world_exec(const struct launch *launch, const struct rank_command *command,
+                          const char *folder, const char *const *libraries);
+
+#endif

@@ -1,0 +1,110 @@
+#include "cli/planning.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/platform.h"
+#include "cli/program.h"
+#include "cli/report.h"
+#include "cli/settings.h"
+#include "engine/base/memory.h"
+#include "replay/diagnosis/diagnosis.h"
+
+static bool find_executables(struct plan *plan)
+{
+    const struct trace_header *header = plan->header;
+    plan->executables = memory_zeroed(header->program_count, sizeof(struct path));
+    for (uint32_t i = 0; i < header->program_count; i++) {
+        struct path *path = &plan->executables[i];
+        if (plan->replay.played) {
+            *path = layout_path("lib/hangar/hangar-player");
+        } else if (!program_find(header->programs[i].argv[0], path) ||
+                   !program_check(path->text, plan->world)) {
+            return false;
+        }
+        if (plan->world->simulated && strcmp(path->text, plan->executables[0].text) != 0 &&
+            !program_is_same(path->text, plan->executables[0].text)) {
+            return report_refusal("sim runs one executable in a job, but this one has %s and %s; "
+                                  "use --on host",
+                                  plan->executables[0].text, path->text);
+        }
+    }
+    return true;
+}
+
+/* The loader only warns of a library that it cannot preload, and would run the job without it. */
+static bool is_installed(const struct world *world)
+{
+    struct path needed[] = {layout_path("lib/hangar/%s/libmpich.so.12", world->name),
+                            layout_path("lib/hangar/sim/libhangar-sim.so")};
+    for (size_t i = 0; i < (world->simulated ? 2 : 1); i++) {
+        if (access(needed[i].text, R_OK) != 0) {
+            return report_refusal("this installation of Hangar lacks %s", needed[i].text);
+        }
+    }
+    return true;
+}
+
+bool plan_prepare(struct plan *plan, struct trace_header *header, const struct options *options)
+{
+    plan->world = options->world;
+    plan->header = header;
+    plan->platform_path = options->platform_path;
+    plan->timeout_ns = options->timeout_ns;
+    plan->patience_ns = options->patience_ns;
+    plan->tag_output = options->tag_output;
+    if (!settings_resolve(&plan->params, options, header->parameters)) {
+        return false;
+    }
+    json_decref(header->parameters);
+    header->parameters = settings_to_json(&plan->params);
+    header->protocol_revision = HANGAR_PROTOCOL_REVISION;
+    header->seed = options->seeded ? options->seed : header->seed;
+    snprintf(header->world, sizeof(header->world), "%s", plan->world->name);
+    free(header->platform);
+    header->platform = platform_name(options->platform_path);
+    return find_executables(plan) && is_installed(plan->world);
+}
+
+void plan_free(struct plan *plan)
+{
+    free(plan->executables);
+}
+
+bool result_says(const json_t *result, const char *field, const char *text)
+{
+    const char *value = json_string_value(json_object_get(result, field));
+    return value != NULL && strcmp(value, text) == 0;
+}
+
+int plan_execute(const struct plan *plan, const struct options *options,
+                 void (*judge)(const struct plan *plan, const struct launch_outcome *outcome),
+                 json_t **result)
+{
+    struct hangar_error error;
+    struct trace_writer *writer = NULL;
+    struct launch_outcome outcome;
+    if ((options->record_path != NULL &&
+         (writer = trace_writer_open(options->record_path, plan->header, &error)) == NULL) ||
+        launch_job(plan, writer, &outcome, &error) != HANGAR_OK) {
+        trace_writer_discard(writer);
+        report_notice("%s", error.text);
+        return EXIT_BAD_INPUT;
+    }
+    if (judge != NULL) {
+        judge(plan, &outcome);
+    }
+    /* The trace is safe before anything is printed to a stream that may have stalled. */
+    bool lost = writer != NULL &&
+                trace_writer_finish(writer, outcome.sites, outcome.result, &error) != HANGAR_OK;
+    json_decref(outcome.sites);
+    if (outcome.ending.kind != ENDING_FINISHED || !result_says(outcome.result, "outcome", "ok")) {
+        diagnosis_print(outcome.result, options->full, stderr);
+    }
+    if (lost) {
+        report_notice("%s", error.text);
+    }
+    *result = outcome.result;
+    return lost ? EXIT_BAD_INPUT : (int)json_integer_value(json_object_get(*result, "exit_status"));
+}

@@ -1,0 +1,23 @@
+/* The steps that `run` and `replay` share. Those that return false have said why. */
+#ifndef HANGAR_CLI_PLANNING_H
+#define HANGAR_CLI_PLANNING_H
+
+#include "cli/launch/launch.h"
+#include "cli/options.h"
+
+/* Fills in the plan from the options and from `header`, which has its ranks, hosts and programs.
+ * The header then describes this run. Its parameters, if it has any, are a recording's: they take
+ * the place of the defaults and the environment. Free the plan either way. */
+bool plan_prepare(struct plan *plan, struct trace_header *header, const struct options *options);
+void plan_free(struct plan *plan);
+
+/* Runs the job, reports it and finishes the trace. `judge`, unless NULL, may amend the result
+ * first. Returns the status to exit with. */
+int plan_execute(const struct plan *plan, const struct options *options,
+                 void (*judge)(const struct plan *plan, const struct launch_outcome *outcome),
+                 json_t **result);
+
+/* Whether a field of a result is the given text. */
+bool result_says(const json_t *result, const char *field, const char *text);
+
+#endif

@@ -1,0 +1,178 @@
+#include <signal.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/placement.h"
+#include "cli/planning.h"
+#include "cli/report.h"
+
+static const char *text_field(const json_t *result, const char *field)
+{
+    const char *text = json_string_value(json_object_get(result, field));
+    return text != NULL ? text : "unknown";
+}
+
+static bool check_options(const struct options *options)
+{
+    if (options->loose && options->unforced) {
+        return report_refusal("--loose and --unforced exclude each other");
+    }
+    return options->arguments.items == NULL || options->programs.count > 0 ||
+           report_refusal("the arguments after -- need --program");
+}
+
+/* One --program serves for all of a job's programs if they were one executable. */
+static bool substitute_programs(struct trace_header *header, const struct options *options)
+{
+    struct words given = options->programs;
+    bool fits = given.count == header->program_count || given.count == 1;
+    for (uint32_t i = 1; i < header->program_count && given.count == 1; i++) {
+        fits = fits && strcmp(header->programs[i].argv[0], header->programs[0].argv[0]) == 0;
+    }
+    if (!fits) {
+        return report_refusal("the recorded job has %u program%s; give one --program for each",
+                              header->program_count, header->program_count == 1 ? "" : "s");
+    }
+    for (uint32_t i = 0; i < header->program_count; i++) {
+        struct words arguments = options->arguments;
+        if (arguments.items == NULL) {
+            for (arguments.items = header->programs[i].argv + 1;
+                 arguments.items[arguments.count] != NULL; arguments.count++) {
+            }
+        }
+        trace_program_set_command(&header->programs[i], given.items[given.count == 1 ? 0 : i],
+                                  arguments.items, arguments.count);
+    }
+    return true;
+}
+
+static enum job_forcing choose_forcing(const struct trace *trace, const struct options *options)
+{
+    if (options->unforced) {
+        return JOB_UNFORCED;
+    }
+    if (trace->header.protocol_revision != HANGAR_PROTOCOL_REVISION) {
+        report_notice("the trace is from protocol revision %u and this Hangar has revision %d, so "
+                      "the replay is loose: it forces the calls and their outcomes only",
+                      trace->header.protocol_revision, HANGAR_PROTOCOL_REVISION);
+        return JOB_LOOSE;
+    }
+    return options->loose ? JOB_LOOSE : JOB_EXACT;
+}
+
+/* A program that is run again meets its own faults, but not a kill from outside. */
+static struct orders_death choose_death(const struct trace *trace, bool played)
+{
+    const json_t *rank = json_object_get(trace->result, "rank");
+    json_int_t number = json_integer_value(rank);
+    json_int_t signal = json_integer_value(json_object_get(trace->result, "signal"));
+    bool died = result_says(trace->result, "outcome", "crash") && json_is_integer(rank) &&
+                number >= 0 && number < trace->header.rank_count && signal > 0 && signal < NSIG;
+    if (died && (played || signal == SIGKILL || signal == SIGTERM)) {
+        return (struct orders_death){(uint32_t)number, (int)signal};
+    }
+    return (struct orders_death){0};
+}
+
+static bool plan_replay(struct replay_plan *plan, const struct trace *trace,
+                        const struct options *options)
+{
+    bool played = options->programs.count == 0;
+    if (trace->blocks.count > 0) {
+        *plan = (struct replay_plan){.trace = trace,
+                                     .forcing = choose_forcing(trace, options),
+                                     .played = played,
+                                     .polls_on = result_says(trace->result, "kind", "livelock"),
+                                     .death = choose_death(trace, played)};
+        return true;
+    }
+    if (played) {
+        return report_refusal("%s holds only a seed and settings, since its program made no MPI "
+                              "call; add --program PATH to run it again",
+                              options->trace_path);
+    }
+    report_notice("the recorded program made no MPI call, so it is run again with its seed");
+    if (trace->header.platform != NULL && options->platform_path == NULL) {
+        report_notice("it ran on the platform %s; give that with --platform for the same run",
+                      trace->header.platform);
+    }
+    return true;
+}
+
+static void mark_diverged(json_t *result, const char *recorded_digest)
+{
+    json_object_set(result, "replayed_outcome", json_object_get(result, "outcome"));
+    json_object_set(result, "replayed_kind", json_object_get(result, "kind"));
+    json_object_set_new(result, "outcome", json_string("diverged"));
+    json_object_set_new(result, "kind", json_string("digest"));
+    json_object_set_new(result, "exit_status", json_integer(EXIT_DIVERGED));
+    report_notice("the replay diverged: its digest is %s, and the recorded one is %s",
+                  text_field(result, "digest"), recorded_digest);
+}
+
+static void judge_replay(const struct plan *plan, const struct launch_outcome *outcome)
+{
+    static const char *const manners[] = {
+        [JOB_UNFORCED] = "unforced", [JOB_LOOSE] = "loosely", [JOB_EXACT] = "exactly"};
+    const struct replay_plan *replay = &plan->replay;
+    json_t *result = outcome->result;
+    const char *recorded = text_field(replay->trace->result, "digest");
+    json_object_set_new(result, "recorded_digest", json_string(recorded));
+    if (outcome->reenacted) {
+        json_object_set_new(result, "reenacted", json_true());
+        report_notice("the death of rank %u by signal %d was re-enacted from the trace",
+                      replay->death.rank, replay->death.signal);
+    }
+    bool matches = result_says(result, "digest", recorded);
+    bool cut_short = outcome->ending.kind == ENDING_INTERRUPTED ||
+                     outcome->ending.kind == ENDING_TIMEOUT ||
+                     result_says(result, "kind", "bad-trace");
+    if (result_says(result, "outcome", "diverged") || (cut_short && !matches)) {
+        return;
+    }
+    if (!matches && replay->forcing != JOB_LOOSE) {
+        mark_diverged(result, recorded);
+        return;
+    }
+    report_notice("replayed %u rank%s %s on %s, %s, as recorded on %s; digest %s %s",
+                  plan->header->rank_count, plan->header->rank_count == 1 ? "" : "s",
+                  manners[replay->forcing], plan->world->name,
+                  replay->played ? "without the program" : "with the program",
+                  replay->trace->header.world, text_field(result, "digest"),
+                  matches ? "matches" : "differs, as it may in a loose replay");
+}
+
+/* The plan rewrites its header to describe the new run, so it gets a copy. */
+static void copy_header(struct trace_header *copy, const struct trace_header *header)
+{
+    json_t *json = trace_header_to_json(header);
+    trace_header_from_json(copy, json);
+    json_decref(json);
+}
+
+int command_replay(const struct options *options, json_t **result)
+{
+    struct trace trace;
+    struct hangar_error error;
+    if (!check_options(options)) {
+        return EXIT_BAD_INPUT;
+    }
+    if (trace_open(&trace, options->trace_path, &error) != HANGAR_OK) {
+        report_notice("%s", error.text);
+        return EXIT_BAD_INPUT;
+    }
+    struct trace_header header;
+    copy_header(&header, &trace.header);
+    struct plan plan = {0};
+    int status = EXIT_BAD_INPUT;
+    if ((options->programs.count == 0 || substitute_programs(&header, options)) &&
+        placement_adapt(&header, options) && plan_replay(&plan.replay, &trace, options) &&
+        plan_prepare(&plan, &header, options)) {
+        status =
+            plan_execute(&plan, options, plan.replay.trace != NULL ? judge_replay : NULL, result);
+    }
+    plan_free(&plan);
+    trace_header_free(&header);
+    trace_close(&trace);
+    return status;
+}
