@@ -8,7 +8,8 @@
 #include "engine/mpi/datatype.h"
 
 enum {
-    CONTEXTS = 1 << 16
+    CONTEXTS = 1 << 16,
+    ENGINE_CONTEXT = UINT16_MAX /* The engine's start-up messages use it. */
 };
 
 static uint16_t context_at(uint64_t seed, int32_t position)
@@ -26,6 +27,9 @@ void mpi_context_unreserve(struct mpi *mpi, uint16_t context)
 
 static bool try_reserve(struct mpi *mpi, uint16_t context)
 {
+    if (context == ENGINE_CONTEXT) {
+        return false;
+    }
     lock_acquire(&mpi->lock);
     bool reserved = map_get(&mpi->reserved_contexts, context) == NULL;
     if (reserved) {
@@ -76,5 +80,5 @@ bool mpi_context_agree(struct mpi_call *call, const struct coll_team *team, int3
     }
     return mpi_fail(call, MPI_ERR_INTERN,
                     "none of the %d context ids is free on every member; free some communicators",
-                    CONTEXTS);
+                    CONTEXTS - 1);
 }
