@@ -93,6 +93,9 @@ void *sim_context(void);
 /* Lets virtual time pass for the calling thread, as computation would. */
 void sim_spend_ns(uint64_t ns);
 
+/* Lets the seed run another thread here, as it may at any simulated call. */
+void sim_switch_point(void);
+
 /* Sleeps in real time, with no effect on the simulation. */
 void sim_pause_real_ns(uint64_t ns);
 

@@ -59,3 +59,8 @@ void sim_call_was_fruitless(void)
         sim_back_off(sim_after_ns(back_off_ns(self)));
     }
 }
+
+void sim_switch_point(void)
+{
+    sim_call_begin();
+}
