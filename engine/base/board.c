@@ -150,7 +150,9 @@ void board_open_gate(struct board *board)
     board->open = true;
     for (uint32_t rank = 0; rank < board->job.rank_count; rank++) {
         board_for_each (struct board_thread, thread, board, board_rank(board, rank)->threads) {
-            board_wake(thread);
+            if (thread->at_gate) {
+                board_wake(thread);
+            }
         }
     }
 }

@@ -56,6 +56,7 @@ struct board_thread {
     ATOMIC(uint32_t) wait_sequence; /* Odd while `wait` is being written. */
     ATOMIC(uint32_t) woken;         /* A futex: set by whoever ends the wait. */
     struct wait wait;
+    ATOMIC(bool) at_gate; /* Its wait also ends when the gate opens. */
 
     /* Read these with board_digest(). */
     ATOMIC(uint64_t) digest_before, digest_after, digest_position;
@@ -154,7 +155,7 @@ struct board_rank {
     ATOMIC(int32_t) os_id;  /* Of the process that uses MPI; 0 until one does. */
     ATOMIC(uint32_t) phase; /* enum board_phase */
     ATOMIC(bool)
-        concurrent; /* MPI_THREAD_MULTIPLE: a thread may call MPI while another is in it. */
+    concurrent; /* MPI_THREAD_MULTIPLE: a thread may call MPI while another is in it. */
     ATOMIC(bool) any_thread; /* Threads other than the one that initialised MPI may call it. */
     ATOMIC(uint32_t) init_thread;
     ATOMIC(uint32_t) fences;  /* Fences entered. */

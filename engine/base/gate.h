@@ -99,7 +99,7 @@ enum gate_service {
 };
 
 struct gate_thread *gate_service_start(enum gate_service service, const char *name,
-                                       void (*run)(void *argument), void *argument);
+                                       void *(*run)(void *argument), void *argument);
 void gate_service_join(struct gate_thread *thread);
 
 #endif

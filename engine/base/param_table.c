@@ -58,7 +58,7 @@ static const struct param table[] = {
     BOOLEAN("pmix_base_async_modex", async_modex, false,
             "Do not wait in MPI_Init for the exchange of addresses"),
     BOOLEAN("pmix_base_collect_data", collect_data, true,
-            "Give every rank all addresses at the exchange; otherwise each is fetched on demand"),
+            "With an asynchronous exchange, still run its fence, in the background"),
 
     FREE_LIST("pml_ob1", ob1.free_list, 4, -1, 64),
     INTEGER("pml_ob1_send_pipeline_depth", ob1.send_pipeline_depth, 3, 1, INT32_MAX,
@@ -71,7 +71,6 @@ static const struct param table[] = {
     SEND_LIMITS("btl_self", self, 1024, 131072, 16384),
     RDMA_LIMITS("btl_self", self, 2147483647, 2147483647, 0),
     RANKING("btl_self", self, 65536, 0, 100, 15),
-    FREE_LIST("btl_self", self.free_list, 0, 64, 8),
 
     SEND_LIMITS("btl_tcp", tcp.limits, 65536, 65536, 131072),
     RDMA_LIMITS("btl_tcp", tcp.limits, 131072, 2147482624, 0),

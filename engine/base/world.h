@@ -24,6 +24,13 @@ bool world_attach(struct world_place *place);
  * simulated call that the thread waits in, or is NULL. */
 void world_on_inspect(const struct world_place *place, void (*inspect)(const char *system_wait));
 
+/* Gives the calling thread a stack on which to report an overflow of its own. Pass the result to
+ * free() when the thread ends. */
+void *world_add_signal_stack(void);
+
+/* A clock for the gaps between calls. Reading it has no effect on a simulation. */
+int64_t world_compute_clock_ns(void);
+
 /* How long a wait should poll before it blocks. */
 uint64_t world_spin_ns(const struct job *job);
 

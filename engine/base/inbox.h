@@ -1,0 +1,101 @@
+/* The gate between a transport's two halves. The wire half posts whole events; threads that make
+ * progress hand them up to the protocol half, one at a time. Which event comes next, and on which
+ * thread, is recorded. An exact replay keeps the wire moving on a thread of its own, and holds
+ * each event back until the log asks for it. replay/gate implements this. */
+#ifndef HANGAR_BASE_INBOX_H
+#define HANGAR_BASE_INBOX_H
+
+#include <stdint.h>
+
+#include "engine/base/list.h"
+#include "engine/base/shared.h"
+#include "engine/base/wait.h"
+
+struct gate_thread;
+struct inbox;
+struct inbox_event;
+
+/* The numbers belong to the protocol revision. */
+enum inbox_source_id {
+    SOURCE_RUNTIME,
+    SOURCE_SELF,
+    SOURCE_TCP,
+    SOURCE_COUNT
+};
+
+struct inbox_source {
+    enum inbox_source_id id;
+    const char *name;               /* A transport's is also that of its board links. */
+    const char *const *event_names; /* By kind; NULL-terminated. */
+    /* Both take over the event. `handle` runs with no lock held and must not make progress. */
+    void (*handle)(struct inbox_source *source, struct inbox_event *event);
+    void (*discard)(struct inbox_event *event);
+};
+
+/* An event is named by source, peer and channel, and by its place among the events with that same
+ * name. So a channel's events must come in one order in every run and every world. */
+struct inbox_event {
+    struct inbox_source *source;
+    int32_t peer;
+    uint32_t channel, kind;
+    /* For a completion that a replay made up because the recorded send did not leave at once: the
+     * send's ordinal on its link. If the log never shows it complete, it does so only when the
+     * peer takes the send. That keeps a full socket full, whatever this world's buffers hold. */
+    uint64_t withheld_until_received;
+    struct list node, channel_node;
+};
+
+/* What an inbox polls. One thread at a time calls `poll`. */
+struct inbox_wire {
+    void (*poll)(struct inbox_wire *wire, bool block);
+    void (*wake)(struct inbox_wire *wire); /* Any thread; ends the current or next blocking poll. */
+};
+
+/* A thread's wait for something that a handler, or another thread, brings about. */
+struct waiter {
+    /* Fills in what the watcher is told. It runs without locks, on the waiting thread. */
+    void (*describe)(struct waiter *waiter, struct wait *wait);
+    ATOMIC(bool) done;
+    struct gate_thread *thread;
+};
+
+/* `spin_ns` is how long a wait polls before it blocks. */
+struct inbox *inbox_create(struct inbox_wire *wire, uint64_t spin_ns);
+void inbox_add_source(struct inbox *inbox, struct inbox_source *source);
+
+/* Call it once the wire is ready to be polled. */
+void inbox_start(struct inbox *inbox);
+
+/* Nothing polls the wire after this, and events that were never handed up are discarded. */
+void inbox_stop(struct inbox *inbox);
+void inbox_destroy(struct inbox *inbox);
+
+/* ---- For wire halves, from any thread. ---- */
+
+void inbox_post(struct inbox *inbox, struct inbox_event *event);
+
+/* The wire has work for its next poll. */
+void inbox_nudge(struct inbox *inbox);
+
+/* Counts what the wire has accepted and not yet sent. An exact replay sends it all before it stops
+ * the inbox or lets the process exit, since a peer's log may await it. */
+void inbox_count_unsent(struct inbox *inbox, int change);
+
+/* ---- For the engine. ---- */
+
+/* Hands up what has arrived, without blocking. */
+void inbox_poll(struct inbox *inbox);
+
+/* For the calling thread to wait on. */
+void waiter_init(struct waiter *waiter, void (*describe)(struct waiter *, struct wait *));
+
+/* Hands up events until the waiter is signalled. With a NULL inbox it only waits. */
+void inbox_wait(struct inbox *inbox, struct waiter *waiter);
+
+/* The waiter may be gone as soon as this is called. */
+void waiter_signal(struct waiter *waiter);
+
+/* What `describe` would say has changed. */
+void waiter_refresh(struct waiter *waiter);
+
+#endif

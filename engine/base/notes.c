@@ -1,0 +1,43 @@
+#include "engine/base/notes.h"
+
+#include <string.h>
+
+void note_text(char *field, size_t capacity, const char *text)
+{
+    size_t length = strnlen(text, capacity - 1);
+    memcpy(field, text, length);
+    field[length] = '\0';
+}
+
+static void publish(const struct world_place *place, const struct board_note *note)
+{
+    struct board_note *copy = board_at(place->board, board_alloc(place->board, sizeof(*copy)));
+    *copy = *note;
+    board_push(place->board, &board_rank(place->board, place->rank)->notes, copy);
+}
+
+void note_message(const struct world_place *place, enum board_note_kind kind,
+                  const struct wait_operation *message)
+{
+    publish(place, &(struct board_note){.kind = kind, .message = *message});
+}
+
+void note_pool(const struct world_place *place, const struct pool *pool)
+{
+    if (pool->out > 0) {
+        struct board_note note = {.kind = NOTE_POOL, .count = (int64_t)pool->out};
+        note.limit = pool->limits.max > 0 ? pool->limits.max : -1;
+        note_text(note.name, sizeof(note.name), pool->name);
+        note_text(note.parameter, sizeof(note.parameter), pool->parameter);
+        publish(place, &note);
+    }
+}
+
+void note_queue(const struct world_place *place, const char *name, size_t count)
+{
+    if (count > 0) {
+        struct board_note note = {.kind = NOTE_QUEUE, .count = (int64_t)count, .limit = -1};
+        note_text(note.name, sizeof(note.name), name);
+        publish(place, &note);
+    }
+}

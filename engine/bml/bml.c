@@ -1,0 +1,149 @@
+#include "engine/bml/bml.h"
+
+#include <assert.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/base/gate.h"
+#include "engine/base/memory.h"
+
+static void insert_by_exclusivity(struct bml *bml, struct btl *btl)
+{
+    assert(bml->btl_count < BML_MAX_BTLS);
+    btl->index = bml->btl_count;
+    size_t at = bml->btl_count++;
+    for (; at > 0 && bml->btls[at - 1]->limits.exclusivity < btl->limits.exclusivity; at--) {
+        bml->btls[at] = bml->btls[at - 1];
+    }
+    bml->btls[at] = btl;
+}
+
+enum hangar_status bml_open(struct bml *bml, const struct btl_context *context,
+                            const struct btl_component *const *components,
+                            struct hangar_error *error)
+{
+    *bml = (struct bml){.context = context};
+    for (; *components != NULL; components++) {
+        if (!params_selects(context->params->btl, (*components)->name)) {
+            continue;
+        }
+        struct btl *btl = NULL;
+        enum hangar_status status = (*components)->open(context, &btl, error);
+        if (status != HANGAR_OK) {
+            return status;
+        }
+        insert_by_exclusivity(bml, btl);
+    }
+    return HANGAR_OK;
+}
+
+void bml_close(struct bml *bml)
+{
+    struct bml_peer *peer = NULL;
+    for (size_t cursor = 0; (peer = map_next(&bml->peers, &cursor)) != NULL;) {
+        free(peer);
+    }
+    map_clear(&bml->peers);
+    while (bml->btl_count > 0) {
+        struct btl *btl = bml->btls[--bml->btl_count];
+        btl->ops->close(btl);
+    }
+}
+
+static _Noreturn void fail_unreachable(const struct bml *bml, int32_t rank)
+{
+    const struct world_place *place = &bml->context->place;
+    char tried[128] = "";
+    for (size_t i = 0; i < bml->btl_count; i++) {
+        size_t used = strlen(tried);
+        snprintf(tried + used, sizeof(tried) - used, "%s%s", i > 0 ? "," : "", bml->btls[i]->name);
+    }
+    gate_fail(FAILURE_UNREACHABLE, EXIT_FAILURE,
+              "no transport leads from rank %u to rank %d (tried: %s); add %s to --mca btl",
+              place->rank, rank, bml->btl_count > 0 ? tried : "none",
+              rank == (int32_t)place->rank ? "self" : "one that does, such as tcp,");
+}
+
+static void mark_eager_routes(struct bml_peer *peer)
+{
+    int64_t lowest_us = INT64_MAX;
+    for (size_t i = 0; i < peer->route_count; i++) {
+        int64_t latency_us = peer->routes[i].endpoint->btl->limits.latency_us;
+        lowest_us = latency_us < lowest_us ? latency_us : lowest_us;
+    }
+    for (size_t i = 0; i < peer->route_count; i++) {
+        peer->routes[i].eager = peer->routes[i].endpoint->btl->limits.latency_us == lowest_us;
+    }
+}
+
+static struct bml_peer *add_peer(struct bml *bml, int32_t rank)
+{
+    struct bml_route routes[BML_MAX_BTLS];
+    size_t count = 0;
+    for (size_t i = 0; i < bml->btl_count; i++) {
+        struct btl *btl = bml->btls[i];
+        if (count > 0 && btl->limits.exclusivity < routes[0].endpoint->btl->limits.exclusivity) {
+            break;
+        }
+        struct btl_endpoint *endpoint = NULL;
+        enum hangar_status status = btl->ops->add_peer(btl, rank, &endpoint);
+        if (status == HANGAR_ERR_JOB_ENDED) {
+            gate_stop();
+        }
+        if (status == HANGAR_OK) {
+            routes[count++] = (struct bml_route){.endpoint = endpoint};
+        }
+    }
+    if (count == 0) {
+        fail_unreachable(bml, rank);
+    }
+    struct bml_peer *peer = memory_zeroed(1, sizeof(*peer) + count * sizeof(routes[0]));
+    peer->route_count = count;
+    memcpy(peer->routes, routes, count * sizeof(routes[0]));
+    mark_eager_routes(peer);
+    map_put(&bml->peers, (uint64_t)rank, peer);
+    return peer;
+}
+
+struct bml_peer *bml_peer(struct bml *bml, int32_t rank)
+{
+    struct bml_peer *peer = map_get(&bml->peers, (uint64_t)rank);
+    return peer != NULL ? peer : add_peer(bml, rank);
+}
+
+struct btl_endpoint *bml_next_eager(struct bml_peer *peer)
+{
+    for (;;) {
+        const struct bml_route *route = &peer->routes[peer->next_eager];
+        peer->next_eager = peer->next_eager + 1 < peer->route_count ? peer->next_eager + 1 : 0;
+        if (route->eager) {
+            return route->endpoint;
+        }
+    }
+}
+
+static uint64_t busy_time(const struct bml_route *route)
+{
+    return route->bytes / max_size(1, (size_t)route->endpoint->btl->limits.bandwidth_mbps);
+}
+
+struct bml_route *bml_next_bulk(struct bml_peer *peer)
+{
+    struct bml_route *best = &peer->routes[0];
+    for (size_t i = 1; i < peer->route_count; i++) {
+        best = busy_time(&peer->routes[i]) < busy_time(best) ? &peer->routes[i] : best;
+    }
+    return best;
+}
+
+struct btl_endpoint *bml_rdma(const struct bml_peer *peer, unsigned capabilities)
+{
+    for (size_t i = 0; i < peer->route_count; i++) {
+        struct btl_endpoint *endpoint = peer->routes[i].endpoint;
+        if (peer->routes[i].eager && (endpoint->btl->limits.flags & capabilities) != 0) {
+            return endpoint;
+        }
+    }
+    return NULL;
+}

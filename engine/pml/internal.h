@@ -1,0 +1,328 @@
+/* The PML's state. `struct pml.lock` guards all of it, and every function here needs that lock
+ * unless it says otherwise. The lock is held across calls into a BTL, and never across progress. */
+#ifndef HANGAR_PML_INTERNAL_H
+#define HANGAR_PML_INTERNAL_H
+
+#include "engine/base/gate.h"
+#include "engine/base/lock.h"
+#include "engine/base/pool.h"
+#include "engine/pml/headers.h"
+#include "engine/pml/instance.h"
+
+enum pml_pool {
+    POOL_SEND_REQUESTS,
+    POOL_RECV_REQUESTS,
+    POOL_RDMA_FRAGS,
+    POOL_RECV_FRAGS,
+    POOL_SEND_RANGES,
+    POOL_PACKETS,
+    POOL_COUNT
+};
+
+/* In the order in which they are drained. */
+enum pml_queue {
+    QUEUE_PACKETS,
+    QUEUE_RECVS,
+    QUEUE_SENDS,
+    QUEUE_RDMA,
+    QUEUE_COUNT
+};
+
+struct pml {
+    struct btl_receiver receiver;
+    const struct btl_context *context;
+    const struct pml_params *params;
+    struct board_rank *record;
+    struct bml *bml;
+
+    struct lock lock;
+    struct pool pools[POOL_COUNT];
+    struct list pool_waiters;
+    struct list pending[BML_MAX_BTLS][QUEUE_COUNT];
+    size_t pending_count;
+    bool retry_pending; /* Something has come back since the queues were last tried. */
+
+    struct map comms;          /* By context. */
+    struct list early;         /* Arrivals for communicators that do not exist yet. */
+    struct list stalled_peers; /* Their next header waits for a receive fragment. */
+    size_t unexpected_count;
+    struct list spare_records; /* Of freed communicators, as struct spare_record. */
+
+    struct map named; /* Requests and RDMA fragments that a peer can name. */
+    uint64_t last_name, last_stamp, last_admission;
+    struct list ready_batches;
+};
+
+/* One other member of a communicator. It exists once a message has gone either way. */
+struct pml_peer {
+    struct pml_comm *comm;
+    int32_t rank;
+    struct bml_peer *routes; /* NULL until we send it something. */
+    uint16_t last_sent, last_admitted;
+    size_t unstarted_sends;
+    struct list out_of_order; /* Arrivals, by sequence number. */
+    struct list unexpected;   /* Arrivals, oldest first. */
+    struct list waiting_node; /* In comm->waiting_peers while it has unexpected arrivals. */
+    struct list stalled_node;
+};
+
+struct pml_comm {
+    struct pml *pml;
+    struct board_comm *record;
+    uint16_t context;
+    int32_t rank, size;
+    int32_t *world_ranks;
+    size_t references;
+    struct map peers;
+
+    struct map posted; /* Keyed queues of receives, by source and tag, wildcards included. */
+    size_t posted_wildcards;
+    struct map unexpected; /* Keyed queues of arrivals, by source and tag. */
+    struct list waiting_peers;
+    int32_t last_any_source;
+    struct list probers;
+    _Atomic(uint64_t) admissions; /* Read without the lock: changes when a probe might succeed. */
+};
+
+/* A MATCH, RNDV or RGET that has to wait: ob1's receive fragment. */
+struct pml_arrival {
+    struct list node, tag_node;
+    struct btl_endpoint *from;
+    union pml_header header;
+    size_t payload_bytes;
+    uint8_t *payload; /* Follows the structure, or is allocated if it does not fit there. */
+};
+
+/* What a named object starts with, so that a peer's mistake cannot pass one kind for another. */
+enum pml_object {
+    OBJECT_SEND,
+    OBJECT_RECV,
+    OBJECT_BATCH,
+    OBJECT_RDMA_FRAG
+};
+
+struct pml_name {
+    enum pml_object kind;
+    uint64_t ordinal; /* 0 until a header carries it. */
+};
+
+enum pml_send_state {
+    SEND_UNSTARTED,
+    SEND_EAGER,
+    SEND_AWAITING_MATCH,
+    SEND_MATCHED,
+    SEND_DONE
+};
+
+struct pml_send {
+    enum pml_send_state state;
+    enum pml_send_mode mode;
+    uint16_t sequence;
+    size_t eager_bytes;
+    uint64_t peer_recv;
+    size_t done_bytes;
+    size_t in_flight;            /* Descriptors and transfers that still refer to the request. */
+    bool throttled;              /* To send_pipeline_depth. */
+    struct list ranges;          /* Still to be sent by copy. */
+    struct pml_rdma_frag *offer; /* What an RGET lets the receiver read. */
+};
+
+enum pml_rdma_mode {
+    RDMA_NONE,
+    RDMA_GET,
+    RDMA_PUT
+};
+
+struct pml_recv {
+    uint64_t stamp;    /* The order of posting, over the whole rank. */
+    uint64_t wildcard; /* The gate's name for it, or 0. */
+    bool matched;
+    uint64_t peer_send, peer_frag;
+    size_t done_bytes;
+    enum pml_rdma_mode rdma_mode;
+    size_t rdma_offset, rdma_end; /* What is still to be asked for. */
+    size_t rdma_in_flight;
+    struct btl_window remote;
+};
+
+struct pml_batch {
+    pml_batch_advance *advance;
+    void *argument;
+    bool background;
+    size_t outstanding;
+};
+
+struct pml_request {
+    struct list node; /* Posted, pending or ready. The pool overwrites it. */
+    struct pml_name name;
+    struct pml_message message;
+    struct pml_peer *peer;
+    struct btl_endpoint *endpoint; /* Of the first fragment. */
+    struct pml_status status;
+    _Atomic(bool) complete;
+    bool released, queued;
+    uint16_t call;
+    uint32_t site;
+    struct request_waiter *waiter;
+    struct pml_request *batch;
+    struct pml_request *next_part; /* A batch's first part, or a part's next. */
+    union {
+        struct pml_send send;
+        struct pml_recv recv;
+        struct pml_batch rounds;
+    };
+};
+
+/* One range of a message that moves by put or get, on either side. */
+struct pml_rdma_frag {
+    struct list node;
+    struct pml_name name;
+    struct pml_request *request;
+    struct btl_endpoint *endpoint;
+    size_t offset;
+    uint64_t peer_frag;
+    struct btl_transfer transfer;
+};
+
+/* Part of a message that is still to be sent by copy. */
+struct pml_range {
+    struct list node;
+    size_t offset, bytes;
+};
+
+/* An ACK or a FIN that waits for a descriptor. */
+struct pml_packet {
+    struct list node;
+    struct btl_endpoint *endpoint;
+    union pml_header header;
+};
+
+/* ---- pml.c ---- */
+
+/* Retries queued work, releases the lock, and then advances the batches that are ready. */
+void pml_unlock(struct pml *pml);
+
+uint64_t pml_name_object(struct pml *pml, struct pml_name *name);
+void pml_unname_object(struct pml *pml, struct pml_name *name);
+
+/* End the job if a peer names something that is not there, or sends what cannot be. */
+struct pml_name *pml_find_object(struct pml *pml, uint64_t ordinal, enum pml_object kind,
+                                 const struct btl_endpoint *from);
+_Noreturn void pml_fail_protocol(const struct btl_endpoint *from, const char *what);
+
+/* Gets a descriptor with the header in it and room for `payload_bytes`; NULL in a shortage. */
+struct btl_frag *pml_frag_alloc(struct btl_endpoint *endpoint, const union pml_header *header,
+                                size_t payload_bytes);
+enum hangar_status pml_frag_send(struct btl_frag *frag, const union pml_header *header);
+
+/* ---- pending.c ---- */
+
+/* Sends an ACK or a FIN now, or as soon as there is room. */
+void pml_send_packet(struct pml *pml, struct btl_endpoint *endpoint,
+                     const union pml_header *header);
+
+void pml_defer(struct pml *pml, enum pml_queue queue, struct list *node);
+void pml_defer_request(struct pml *pml, struct pml_request *request);
+void pml_retry_pending(struct pml *pml);
+
+/* ---- comm.c ---- */
+
+struct pml_peer *pml_peer(struct pml_comm *comm, int32_t rank);
+int32_t pml_world_rank(const struct pml_comm *comm, int32_t rank);
+struct bml_peer *pml_routes(struct pml_peer *peer);
+void pml_comm_release(struct pml_comm *comm);
+void pml_comms_destroy(struct pml *pml);
+
+/* ---- match.c ---- */
+
+void pml_match_arrival(struct pml *pml, struct btl_endpoint *from, const union pml_header *header,
+                       const void *payload, size_t payload_bytes);
+void pml_match_early_arrivals(struct pml_comm *comm);
+void pml_match_stalled_peers(struct pml *pml);
+
+/* Matches the receive, or leaves it posted. */
+void pml_match_receive(struct pml_request *request);
+
+/* The arrival that a receive would match now, or NULL. */
+struct pml_arrival *pml_match_find(struct pml_comm *comm, int32_t source, int32_t tag);
+void pml_arrivals_free(struct pml *pml, struct list *arrivals);
+
+/* ---- request.c ---- */
+
+/* Waits, without the lock, while the pool is at its ceiling; a part of a batch cannot, and does
+ * not. */
+struct pml_request *pml_request_create(enum pml_object kind, const struct pml_message *message,
+                                       struct pml_request *batch);
+void pml_request_complete(struct pml_request *request);
+void pml_request_changed(struct pml_request *request);
+void pml_request_free(struct pml_request *request);
+
+/* Copy between the message's buffer and its packed form. Unpacking drops what does not fit. */
+void pml_pack(const struct pml_message *message, size_t offset, void *packed, size_t bytes);
+void pml_unpack(const struct pml_message *message, size_t offset, const void *packed, size_t bytes);
+
+/* ---- wait.c ---- */
+
+struct request_waiter {
+    struct waiter waiter;
+    struct pml_request *const *requests;
+    size_t count, needed;
+    bool any;
+};
+
+/* ---- probe.c ---- */
+
+void pml_wake_probers(struct pml_comm *comm);
+
+/* ---- batch.c ---- */
+
+void pml_batch_part_done(struct pml_request *part);
+
+/* Call it without the lock; it returns with the lock held. */
+void pml_batch_run(struct pml_request *batch);
+
+/* ---- send.c ---- */
+
+void pml_send_begin(struct pml_request *request, enum pml_send_mode mode);
+
+/* Tries what the send is queued for. False if it met a shortage again. */
+bool pml_send_resume(struct pml_request *request);
+
+void pml_send_on_ack(struct pml *pml, struct btl_endpoint *from, const struct ack_header *ack);
+void pml_send_matched(struct pml_request *request, uint64_t peer_recv);
+void pml_send_by_copy(struct pml_request *request, size_t offset, size_t bytes);
+void pml_send_check_done(struct pml_request *request);
+
+/* ---- recv.c ---- */
+
+void pml_recv_matched(struct pml_request *request, struct btl_endpoint *from,
+                      const union pml_header *header, const void *payload, size_t payload_bytes);
+void pml_recv_on_frag(struct pml *pml, struct btl_endpoint *from, const struct frag_header *frag,
+                      const void *payload, size_t payload_bytes);
+void pml_recv_ask_for_copy(struct pml_request *request, size_t offset, size_t bytes, uint8_t flags);
+void pml_recv_check_done(struct pml_request *request);
+
+/* ---- rdma.c ---- */
+
+/* Registers the range. HANGAR_AGAIN when the pool is at its ceiling; another error when the memory
+ * cannot be registered. */
+enum hangar_status pml_rdma_frag_create(struct pml_request *request, struct btl_endpoint *endpoint,
+                                        size_t offset, size_t bytes, struct pml_rdma_frag **frag);
+void pml_rdma_frag_free(struct pml_rdma_frag *frag);
+
+/* Each is false if it met a shortage. */
+bool pml_rdma_schedule(struct pml_request *recv);
+bool pml_rdma_resume(struct pml_rdma_frag *frag);
+
+void pml_rdma_on_put(struct pml *pml, struct btl_endpoint *from, const struct put_header *put);
+void pml_rdma_on_fin(struct pml *pml, struct btl_endpoint *from, const struct fin_header *fin);
+
+/* ---- describe.c: without the lock. ---- */
+
+void pml_describe_requests(struct pml_request *const *requests, size_t count, bool any,
+                           struct wait *wait);
+void pml_describe_probe(const struct pml_comm *comm, int32_t source, int32_t tag,
+                        struct wait *wait);
+void pml_inspect(void *pml);
+
+#endif

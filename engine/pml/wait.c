@@ -1,0 +1,130 @@
+/* Waiting for requests and testing them. Which of several completes, and whether a test finds one
+ * complete, is an outcome that the gate records. */
+#include <stdlib.h>
+
+#include "engine/pml/internal.h"
+
+static size_t first_request(struct pml_request *const *requests, size_t count)
+{
+    size_t index = 0;
+    while (index < count && requests[index] == NULL) {
+        index++;
+    }
+    return index;
+}
+
+/* Safe without the lock. */
+static size_t first_complete(struct pml_request *const *requests, size_t count)
+{
+    size_t index = 0;
+    while (index < count && (requests[index] == NULL || !requests[index]->complete)) {
+        index++;
+    }
+    return index;
+}
+
+static void describe_waiter(struct waiter *waiter, struct wait *wait)
+{
+    const struct request_waiter *self = container_of(waiter, struct request_waiter, waiter);
+    pml_describe_requests(self->requests, self->count, self->any, wait);
+}
+
+static size_t attach(struct pml_request *const *requests, size_t count,
+                     struct request_waiter *waiter)
+{
+    size_t incomplete = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (requests[i] != NULL && requests[i]->waiter != waiter) {
+            requests[i]->waiter = waiter;
+            incomplete += !requests[i]->complete;
+        }
+    }
+    return incomplete;
+}
+
+/* Returns the first that is complete. */
+static size_t await(struct pml *pml, struct pml_request *const *requests, size_t count, bool any)
+{
+    lock_acquire(&pml->lock);
+    if (!any || first_complete(requests, count) == count) {
+        struct request_waiter waiter = {.requests = requests, .count = count, .any = any};
+        waiter_init(&waiter.waiter, describe_waiter);
+        size_t incomplete = attach(requests, count, &waiter);
+        if (incomplete > 0) {
+            waiter.needed = any ? 1 : incomplete;
+            pml_unlock(pml);
+            inbox_wait(pml->context->inbox, &waiter.waiter);
+            lock_acquire(&pml->lock);
+        }
+        attach(requests, count, NULL);
+    }
+    size_t index = first_complete(requests, count);
+    pml_unlock(pml);
+    gate_moved(requests[index]->message.tag);
+    return index;
+}
+
+static struct pml *pml_of(struct pml_request *const *requests, size_t count)
+{
+    return requests[first_request(requests, count)]->message.comm->pml;
+}
+
+void pml_wait_all(struct pml_request *const *requests, size_t count)
+{
+    if (first_request(requests, count) < count) {
+        await(pml_of(requests, count), requests, count, false);
+    }
+}
+
+static size_t await_dictated(struct pml_request *const *requests, size_t count, int32_t index)
+{
+    if (index < 0 || (size_t)index >= count || requests[index] == NULL) {
+        gate_fail(FAILURE_BAD_TRACE, 2, "an outcome names a request that its call does not have");
+    }
+    pml_wait_all(&requests[index], 1);
+    return (size_t)index;
+}
+
+size_t pml_wait_any(struct pml_request *const *requests, size_t count)
+{
+    struct gate_outcome outcome;
+    size_t index = gate_outcome_dictated(&outcome)
+                       ? await_dictated(requests, count, outcome.index)
+                       : await(pml_of(requests, count), requests, count, true);
+    gate_outcome(&(struct gate_outcome){.found = true, .index = (int32_t)index});
+    return index;
+}
+
+/* Returns `count` if none is complete. */
+static size_t poll_once(struct pml *pml, struct pml_request *const *requests, size_t count)
+{
+    inbox_poll(pml->context->inbox);
+    if (!gate_glance(first_complete(requests, count) < count)) {
+        return count;
+    }
+    lock_acquire(&pml->lock);
+    size_t index = first_complete(requests, count);
+    pml_unlock(pml);
+    if (index < count) {
+        gate_moved(requests[index]->message.tag);
+    }
+    return index;
+}
+
+bool pml_test_any(struct pml_request *const *requests, size_t count, size_t *index)
+{
+    struct gate_outcome outcome;
+    if (gate_outcome_dictated(&outcome)) {
+        *index = outcome.found ? await_dictated(requests, count, outcome.index) : count;
+    } else {
+        *index = poll_once(pml_of(requests, count), requests, count);
+    }
+    bool found = *index < count;
+    gate_outcome(&(struct gate_outcome){.found = found, .index = found ? (int32_t)*index : 0});
+    if (!found && gate_poll_failed()) {
+        struct wait wait = {.polling = true, .progresses = true};
+        pml_describe_requests(requests, count, true, &wait);
+        gate_publish(&wait);
+    }
+    return found;
+}
