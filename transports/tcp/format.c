@@ -1,0 +1,26 @@
+#include "transports/tcp/format.h"
+
+#include <string.h>
+
+static const char magic[16] = "HANGAR-TCP-BTL";
+
+struct tcp_hello tcp_hello_make(const struct world_place *place, int32_t to, uint32_t attempt,
+                                enum tcp_verdict verdict)
+{
+    struct tcp_hello hello = {
+        .from = place->rank, .to = (uint32_t)to, .attempt = attempt, .verdict = verdict};
+    memcpy(hello.magic, magic, sizeof(magic));
+    memcpy(hello.secret, place->board->job.secret, JOB_SECRET_BYTES);
+    return hello;
+}
+
+bool tcp_hello_is_ours(const struct tcp_hello *hello, const struct world_place *place)
+{
+    const struct job *job = &place->board->job;
+    uint8_t difference = 0; /* Takes the same time wherever a guess goes wrong. */
+    for (size_t i = 0; i < JOB_SECRET_BYTES; i++) {
+        difference |= hello->secret[i] ^ job->secret[i];
+    }
+    return difference == 0 && memcmp(hello->magic, magic, sizeof(magic)) == 0 &&
+           hello->to == place->rank && hello->from != place->rank && hello->from < job->rank_count;
+}

@@ -1,0 +1,160 @@
+/* Reading. A connection always wants some number of bytes at some place: a hello, a header, or a
+ * body. One read fills that place directly and takes what follows into the cache, from where it is
+ * dealt out to the next places. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/base/memory.h"
+#include "transports/tcp/wire_internal.h"
+
+static void want(struct tcp_connection *connection, enum tcp_input_stage stage, void *place,
+                 size_t bytes)
+{
+    connection->stage = stage;
+    connection->wanted = place;
+    connection->wanted_bytes = bytes;
+}
+
+void tcp_input_init(struct tcp_connection *connection)
+{
+    want(connection, INPUT_HELLO, &connection->hello, sizeof(connection->hello));
+}
+
+struct tcp_event *tcp_event_create(const struct tcp_connection *connection,
+                                   enum tcp_event_kind kind, size_t data_bytes)
+{
+    struct tcp_event *event = memory_alloc(sizeof(*event) + data_bytes);
+    *event = (struct tcp_event){
+        .event = {.source = connection->wire->source,
+                  .peer = connection->peer,
+                  .channel = tcp_connection_name(connection->attempt, connection->dialled_by_peer),
+                  .kind = kind},
+        .bytes = data_bytes,
+    };
+    return event;
+}
+
+static void post_and_want_header(struct tcp_connection *connection, struct tcp_event *event)
+{
+    connection->arriving = NULL;
+    want(connection, INPUT_HEADER, &connection->frame, sizeof(connection->frame));
+    inbox_post(connection->wire->context->inbox, &event->event);
+}
+
+static bool take_hello(struct tcp_connection *connection)
+{
+    const struct tcp_hello *hello = &connection->hello;
+    if (!tcp_hello_is_ours(hello, &connection->wire->context->place)) {
+        return false;
+    }
+    enum tcp_event_kind kind =
+        hello->verdict == TCP_ADOPTED ? TCP_EVENT_CONNECTED : TCP_EVENT_CROSSED;
+    if (connection->dialled_by_peer) {
+        if (hello->verdict != TCP_DIALLING) {
+            return false;
+        }
+        connection->peer = (int32_t)hello->from;
+        connection->attempt = hello->attempt;
+        kind = TCP_EVENT_OFFERED;
+    } else if (hello->from != (uint32_t)connection->peer || hello->verdict == TCP_DIALLING) {
+        return false;
+    }
+    struct tcp_event *event = tcp_event_create(connection, kind, 0);
+    event->connection = kind == TCP_EVENT_OFFERED ? connection : NULL;
+    post_and_want_header(connection, event);
+    return true;
+}
+
+static bool take_header(struct tcp_connection *connection)
+{
+    const struct tcp_frame_header *frame = &connection->frame;
+    if (frame->type == TCP_FRAME_PUT) {
+        want(connection, INPUT_WINDOW, &connection->window, sizeof(connection->window));
+        return true;
+    }
+    if (frame->type != TCP_FRAME_SEND || frame->bytes > connection->wire->max_frame_bytes) {
+        return false;
+    }
+    connection->arriving = tcp_event_create(connection, TCP_EVENT_FRAME, frame->bytes);
+    connection->arriving->tag = frame->tag;
+    want(connection, INPUT_BODY, connection->arriving->data, frame->bytes);
+    return true;
+}
+
+static bool take_window(struct tcp_connection *connection)
+{
+    struct tcp_wire *wire = connection->wire;
+    uint64_t address = connection->window.address;
+    size_t bytes = connection->frame.bytes;
+    pthread_mutex_lock(&wire->mutex);
+    const struct tcp_window *window = map_get(&wire->windows, connection->window.key);
+    bool inside = window != NULL && bytes <= window->bytes &&
+                  address - window->registration.window.address <= window->bytes - bytes;
+    pthread_mutex_unlock(&wire->mutex);
+    if (inside) {
+        connection->arriving = tcp_event_create(connection, TCP_EVENT_PUT, 0);
+        want(connection, INPUT_BODY, (void *)(uintptr_t)address, bytes);
+    }
+    return inside;
+}
+
+/* What was wanted has come. False if it breaks the protocol. */
+static bool take_stage(struct tcp_connection *connection)
+{
+    switch (connection->stage) {
+    case INPUT_HELLO:
+        return take_hello(connection);
+    case INPUT_HEADER:
+        return take_header(connection);
+    case INPUT_WINDOW:
+        return take_window(connection);
+    default:
+        post_and_want_header(connection, connection->arriving);
+        return true;
+    }
+}
+
+static bool deal_out(struct tcp_connection *connection, const uint8_t *cached, size_t cached_bytes)
+{
+    for (;;) {
+        size_t taken = min_size(cached_bytes, connection->wanted_bytes);
+        memcpy(connection->wanted, cached, taken);
+        connection->wanted += taken;
+        connection->wanted_bytes -= taken;
+        cached += taken;
+        cached_bytes -= taken;
+        if (connection->wanted_bytes > 0) {
+            return true;
+        }
+        if (!take_stage(connection)) {
+            return false;
+        }
+    }
+}
+
+bool tcp_input_read(struct tcp_connection *connection, int *error)
+{
+    struct tcp_wire *wire = connection->wire;
+    bool more = true;
+    while (more) {
+        struct iovec places[] = {{connection->wanted, connection->wanted_bytes},
+                                 {wire->cache, wire->cache_bytes}};
+        ssize_t count = readv(connection->fd, places, ARRAY_LENGTH(places));
+        if (count <= 0) {
+            *error = count < 0 ? errno : 0;
+            return *error == EAGAIN || *error == EINTR;
+        }
+        size_t direct = min_size((size_t)count, connection->wanted_bytes);
+        connection->wanted += direct;
+        connection->wanted_bytes -= direct;
+        if (!deal_out(connection, wire->cache, (size_t)count - direct)) {
+            *error = EPROTO;
+            return false;
+        }
+        /* Finish a frame whose start filled the cache, but do not run ahead of the protocol. */
+        more = (size_t)count == places[0].iov_len + places[1].iov_len &&
+               places[0].iov_len <= sizeof(struct btl_window) && connection->stage == INPUT_BODY;
+    }
+    return true;
+}

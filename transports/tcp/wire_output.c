@@ -1,0 +1,128 @@
+/* Writing. A frame's header and payload go in one write. After a short one the frame keeps its
+ * position and waits for the socket to drain, since trying again at once would find it full. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/base/memory.h"
+#include "transports/tcp/wire_internal.h"
+
+/* True once all of it has been written. */
+static bool write_some(struct tcp_connection *connection, struct tcp_output *output)
+{
+    struct msghdr message = {.msg_iov = output->parts, .msg_iovlen = ARRAY_LENGTH(output->parts)};
+    ssize_t count = 0;
+    while ((count = sendmsg(connection->fd, &message, MSG_NOSIGNAL)) < 0 && errno == EINTR) {
+    }
+    if (count < 0) {
+        connection->error = errno == EAGAIN ? 0 : errno;
+        return false;
+    }
+    size_t left = 0;
+    for (size_t i = 0, written = (size_t)count; i < ARRAY_LENGTH(output->parts); i++) {
+        size_t taken = min_size(written, output->parts[i].iov_len);
+        output->parts[i].iov_base = (char *)output->parts[i].iov_base + taken;
+        output->parts[i].iov_len -= taken;
+        written -= taken;
+        left += output->parts[i].iov_len;
+    }
+    return left == 0;
+}
+
+static bool is_usable(const struct tcp_connection *connection)
+{
+    return !connection->dead && connection->error == 0;
+}
+
+static bool write_at_once(struct tcp_connection *connection, struct tcp_output *output)
+{
+    return is_usable(connection) && list_empty(&connection->output) &&
+           write_some(connection, output);
+}
+
+static void enqueue(struct tcp_connection *connection, struct tcp_output *output)
+{
+    if (list_empty(&connection->output)) {
+        tcp_connection_changed(connection);
+    }
+    list_push_back(&connection->output, &output->node);
+    inbox_count_unsent(connection->wire->context->inbox, 1);
+}
+
+static void enqueue_copy(struct tcp_connection *connection, const struct tcp_output *output)
+{
+    if (connection->dead) {
+        return;
+    }
+    size_t bytes = 0;
+    for (size_t i = 0; i < ARRAY_LENGTH(output->parts); i++) {
+        bytes += output->parts[i].iov_len;
+    }
+    struct tcp_output *copy = memory_alloc(sizeof(*copy) + bytes);
+    *copy = (struct tcp_output){.owned = true, .parts = {{copy + 1, bytes}}};
+    char *next = copy->parts[0].iov_base;
+    for (size_t i = 0; i < ARRAY_LENGTH(output->parts); i++) {
+        if (output->parts[i].iov_len > 0) {
+            next = mempcpy(next, output->parts[i].iov_base, output->parts[i].iov_len);
+        }
+    }
+    enqueue(connection, copy);
+}
+
+static void dequeue(struct tcp_connection *connection, bool written)
+{
+    struct inbox *inbox = connection->wire->context->inbox;
+    struct tcp_output *output =
+        container_of(list_pop_front(&connection->output), struct tcp_output, node);
+    if (output->owned) {
+        free(output);
+    } else if (written) {
+        inbox_post(inbox, &output->completion);
+    }
+    inbox_count_unsent(inbox, -1);
+}
+
+void tcp_output_flush(struct tcp_connection *connection)
+{
+    while (is_usable(connection) && !list_empty(&connection->output) &&
+           write_some(connection, container_of(connection->output.next, struct tcp_output, node))) {
+        dequeue(connection, true);
+    }
+}
+
+void tcp_output_drop(struct tcp_connection *connection)
+{
+    while (!list_empty(&connection->output)) {
+        dequeue(connection, false);
+    }
+}
+
+void tcp_output_hello(struct tcp_connection *connection, enum tcp_verdict verdict)
+{
+    struct tcp_hello hello = tcp_hello_make(&connection->wire->context->place, connection->peer,
+                                            connection->attempt, verdict);
+    struct tcp_output output = {.parts = {{&hello, sizeof(hello)}}};
+    if (!write_at_once(connection, &output)) {
+        enqueue_copy(connection, &output);
+    }
+}
+
+bool tcp_wire_send(struct tcp_connection *connection, struct tcp_output *output)
+{
+    pthread_mutex_lock(&connection->wire->mutex);
+    bool left = write_at_once(connection, output);
+    if (!left && !connection->dead) {
+        enqueue(connection, output);
+    }
+    pthread_mutex_unlock(&connection->wire->mutex);
+    return left;
+}
+
+void tcp_wire_send_copy(struct tcp_connection *connection, struct tcp_output *output)
+{
+    pthread_mutex_lock(&connection->wire->mutex);
+    if (!write_at_once(connection, output)) {
+        enqueue_copy(connection, output);
+    }
+    pthread_mutex_unlock(&connection->wire->mutex);
+}
