@@ -1,0 +1,169 @@
+/* The calls stream: what the program asks for. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "engine/base/sites.h"
+#include "replay/gate/log_reader.h"
+#include "replay/gate/log_writer.h"
+#include "replay/gate/park.h"
+
+/* A region is an aligned window of addresses. It keeps which buffers overlap, and no address. */
+enum {
+    REGION_BITS = 24
+};
+
+bool gate_wants_arguments(void)
+{
+    const struct gate_rank *rank = gate_rank;
+    return rank != NULL && (rank->board->job.ring_bytes > 0 || rank->board->job.trace_fd >= 0);
+}
+
+static uint32_t site_of(struct gate_thread *self, const void *return_address)
+{
+    if (return_address == NULL) {
+        return SITE_UNKNOWN;
+    }
+    size_t slot = hash_mix(0, (uintptr_t)return_address) % SITE_CACHE_ENTRIES;
+    if (self->sites[slot].address != return_address) {
+        self->sites[slot].address = return_address;
+        self->sites[slot].site = site_intern(self->rank->board, (const char *)return_address - 1);
+    }
+    return self->sites[slot].site;
+}
+
+static struct call_place place_of(struct gate_rank *rank, const void *address)
+{
+    if (address == NULL) {
+        return (struct call_place){0};
+    }
+    uint64_t window = (uintptr_t)address >> REGION_BITS;
+    spin_acquire(&rank->guard);
+    uintptr_t region = (uintptr_t)map_get(&rank->regions, window);
+    if (region == 0) {
+        region = rank->regions.count + 1;
+        map_put(&rank->regions, window, (void *)region);
+    }
+    spin_release(&rank->guard);
+    return (struct call_place){.region = region,
+                               .offset = (uintptr_t)address - (window << REGION_BITS)};
+}
+
+static void check_call(const struct call *recorded, const struct call *seen)
+{
+    size_t same = 0;
+    while (same < recorded->argument_count && same < seen->argument_count &&
+           recorded->arguments[same] == seen->arguments[same]) {
+        same++;
+    }
+    bool same_shape =
+        recorded->kind == seen->kind && recorded->argument_count == seen->argument_count;
+    if (same_shape && same == seen->argument_count) {
+        return;
+    }
+    char what[BOARD_TEXT_BYTES] = "the program made another call";
+    char expected[BOARD_TEXT_BYTES];
+    char actual[BOARD_TEXT_BYTES];
+    call_format(recorded, expected, sizeof(expected));
+    call_format(seen, actual, sizeof(actual));
+    if (same_shape && strcmp(expected, actual) == 0) { /* They differ past what fits. */
+        snprintf(what, sizeof(what), "value %zu of the call was %" PRId64 " and is now %" PRId64,
+                 same + 1, recorded->arguments[same], seen->arguments[same]);
+    }
+    gate_diverge(what, expected, actual);
+}
+
+/* A played call takes from its record what only the program knew. */
+static void borrow_from_trace(struct gate_thread *self, struct call *call)
+{
+    const struct call *recorded = log_next_call(self);
+    if (recorded == NULL) {
+        call->site = self->record->site;
+        return;
+    }
+    call->site = recorded->site != SITE_UNKNOWN ? recorded->site | SITE_RECORDED : SITE_UNKNOWN;
+    call->gap_ns = recorded->gap_ns;
+    call->place_count = recorded->place_count;
+    memcpy(call->places, recorded->places, sizeof(call->places));
+}
+
+static void bump(_Atomic(uint64_t) *own_counter)
+{
+    uint64_t count = atomic_load_explicit(own_counter, memory_order_relaxed);
+    atomic_store_explicit(own_counter, count + 1, memory_order_relaxed);
+}
+
+void gate_call_begin(enum call_kind kind, const void *return_address, const int64_t *arguments,
+                     size_t argument_count, const void *const *places, size_t place_count)
+{
+    struct gate_thread *self = gate_thread_current();
+    if (self == NULL || self->depth++ > 0) {
+        return;
+    }
+    bool played = self->rank->board->job.played;
+    struct call call = {.kind = kind, .arguments = arguments, .argument_count = argument_count};
+    if (played) {
+        borrow_from_trace(self, &call);
+    } else {
+        call.site = site_of(self, return_address);
+        for (; self->writer != NULL && call.place_count < place_count; call.place_count++) {
+            call.places[call.place_count] = place_of(self->rank, places[call.place_count]);
+        }
+    }
+    atomic_store_explicit(&self->record->site, call.site, memory_order_relaxed);
+    atomic_store_explicit(&self->record->call, kind, memory_order_relaxed);
+    const struct call *recorded = log_expect_call(self, &call);
+    if (recorded != NULL) {
+        check_call(recorded, &call);
+    }
+    log_call(self, &call);
+    if (kind >= CALL_FIRST_MPI) {
+        bump(&self->record->mpi_calls);
+    }
+    if (recorded != NULL || (played && log_next_call(self) != NULL)) {
+        log_consume(self, STREAM_CALLS);
+    }
+}
+
+void gate_call_end(void)
+{
+    struct gate_thread *self = gate_self;
+    if (self == NULL) {
+        return;
+    }
+    if (self->depth == 1) {
+        log_call_returned(self);
+        atomic_store_explicit(&self->record->call, CALL_NONE, memory_order_relaxed);
+    }
+    self->depth--;
+}
+
+void gate_moved(int32_t tag)
+{
+    struct gate_thread *self = gate_self;
+    struct board_thread *record = self->record;
+    uint64_t tags = atomic_load_explicit(&record->tags_used, memory_order_relaxed);
+    atomic_store_explicit(&record->tags_used, tags | board_tag_mask(tag), memory_order_relaxed);
+    bump(&record->moves);
+    self->failures_in_a_row = 0;
+    if (record->wait.polling) {
+        park_finish(self);
+    }
+}
+
+bool gate_poll_failed(void)
+{
+    /* Odd and prime, so that a loop over several requests shows each of them in time. */
+    enum {
+        REPUBLISH_EVERY = 61
+    };
+    struct gate_thread *self = gate_self;
+    bump(&self->record->failed_polls);
+    return self->failures_in_a_row++ % REPUBLISH_EVERY == 0 || !self->record->wait.polling;
+}
+
+void gate_publish(const struct wait *wait)
+{
+    *park_describe(gate_self, wait->kind) = *wait;
+    park_publish(gate_self);
+}

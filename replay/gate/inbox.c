@@ -1,0 +1,362 @@
+/* Progress. One thread at a time is the driver: it polls the wire and hands events up. Others that
+ * wait sleep until they are signalled or the driver leaves. In an exact replay a pump polls the
+ * wire instead, and while the log lasts each thread hands up just the events that it recorded. */
+#include "engine/base/inbox.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "engine/base/clock.h"
+#include "engine/base/memory.h"
+#include "engine/base/notes.h"
+#include "replay/gate/log_reader.h"
+#include "replay/gate/log_writer.h"
+#include "replay/gate/mailbag.h"
+#include "replay/gate/park.h"
+#include "replay/gate/turns.h"
+
+/* No wake-up crosses ranks, so a withheld completion is looked at again after this long. */
+static const struct timespec withheld_recheck = {.tv_nsec = 1000000};
+
+struct inbox {
+    struct gate_rank *rank;
+    struct inbox_wire *wire;
+    struct inbox_source *sources[SOURCE_COUNT];
+    uint64_t spin_ns;
+
+    struct spin guard; /* Guards the bag. */
+    struct mailbag bag;
+    _Atomic(struct gate_thread *) driver;
+    _Atomic(struct gate_thread *) expecting; /* Has the turn, and waits for its recorded event. */
+    _Atomic(uint32_t) followers;
+
+    bool pumped;
+    _Atomic(bool) stopping;
+    pthread_t pump;
+};
+
+struct inbox *inbox_create(struct inbox_wire *wire, uint64_t spin_ns)
+{
+    struct inbox *inbox = memory_zeroed(1, sizeof(*inbox));
+    inbox->rank = gate_rank;
+    inbox->wire = wire;
+    inbox->pumped = gate_is_exact_replay();
+    inbox->spin_ns = inbox->pumped ? 0 : spin_ns;
+    mailbag_init(&inbox->bag, inbox->pumped);
+    return inbox;
+}
+
+void inbox_add_source(struct inbox *inbox, struct inbox_source *source)
+{
+    inbox->sources[source->id] = source;
+}
+
+static void *run_pump(void *argument)
+{
+    struct inbox *inbox = argument;
+    while (!inbox->stopping) {
+        inbox->wire->poll(inbox->wire, true);
+    }
+    return NULL;
+}
+
+void inbox_start(struct inbox *inbox)
+{
+    if (inbox->pumped) {
+        inbox->pump = gate_start_hidden_thread(run_pump, inbox);
+    }
+}
+
+void inbox_stop(struct inbox *inbox)
+{
+    if (inbox->pumped) {
+        gate_await_unsent(gate_self);
+        inbox->stopping = true;
+        inbox->wire->wake(inbox->wire);
+        pthread_join(inbox->pump, NULL);
+    }
+    mailbag_discard_all(&inbox->bag);
+}
+
+void inbox_destroy(struct inbox *inbox)
+{
+    free(inbox);
+}
+
+void inbox_post(struct inbox *inbox, struct inbox_event *event)
+{
+    spin_acquire(&inbox->guard);
+    mailbag_add(&inbox->bag, event);
+    spin_release(&inbox->guard);
+    atomic_thread_fence(memory_order_seq_cst);
+    park_wake(inbox->driver);
+    park_wake(inbox->expecting);
+}
+
+void inbox_nudge(struct inbox *inbox)
+{
+    if (inbox->pumped) {
+        inbox->wire->wake(inbox->wire);
+    } else {
+        atomic_thread_fence(memory_order_seq_cst);
+        park_wake(inbox->driver);
+    }
+}
+
+void inbox_count_unsent(struct inbox *inbox, int change)
+{
+    if (inbox->pumped && (inbox->rank->unsent += change) == 0) {
+        gate_wake_awaiting(inbox->rank, (const void *)&inbox->rank->unsent);
+    }
+}
+
+void waiter_signal(struct waiter *waiter)
+{
+    struct gate_thread *thread = waiter->thread;
+    waiter->done = true;
+    park_wake(thread);
+}
+
+void waiter_refresh(struct waiter *waiter)
+{
+    atomic_thread_fence(memory_order_seq_cst);
+    park_wake(waiter->thread);
+}
+
+void waiter_init(struct waiter *waiter, void (*describe)(struct waiter *, struct wait *))
+{
+    *waiter = (struct waiter){.describe = describe, .thread = gate_self};
+}
+
+static void log_event(struct gate_thread *self, const struct inbox_event *event)
+{
+    struct record record = {SCHEDULE_EVENT,
+                            {0, event->source->id, event->peer, event->channel, event->kind}};
+    turn_take_engine(self, &record);
+}
+
+/* ---- While the log lasts. ---- */
+
+static void name_event(const struct inbox *inbox, int64_t source_id, int64_t peer, int64_t kind,
+                       char *text, size_t capacity)
+{
+    bool known = source_id >= 0 && source_id < SOURCE_COUNT && inbox->sources[source_id] != NULL;
+    const struct inbox_source *source = known ? inbox->sources[source_id] : NULL;
+    const char *name = "an event";
+    for (int64_t i = 0; known && source->event_names[i] != NULL; i++) {
+        name = i == kind ? source->event_names[i] : name;
+    }
+    snprintf(text, capacity, "%s (%s, peer %" PRId64 ")", name,
+             known ? source->name : "a transport that is not in use", peer);
+}
+
+static struct inbox_event *await_named(struct inbox *inbox, struct gate_thread *self,
+                                       const int64_t *fields)
+{
+    struct inbox_event *event = NULL;
+    inbox->expecting = self;
+    for (;;) {
+        park_prepare(self);
+        spin_acquire(&inbox->guard);
+        event = mailbag_take_named(&inbox->bag, fields[1], fields[2], fields[3]);
+        spin_release(&inbox->guard);
+        if (event != NULL) {
+            break;
+        }
+        struct wait *wait = park_describe(self, WAIT_RECORDED);
+        name_event(inbox, fields[1], fields[2], fields[4], wait->text, sizeof(wait->text));
+        park_sleep(self, NULL);
+    }
+    park_finish(self);
+    inbox->expecting = NULL;
+    return event;
+}
+
+static void hand_up_recorded(struct inbox *inbox, struct gate_thread *self,
+                             const struct record *recorded)
+{
+    const int64_t *fields = recorded->fields;
+    turn_await(self, TURNS_ENGINE, recorded);
+    struct inbox_event *event = await_named(inbox, self, fields);
+    if (event->kind != fields[4]) {
+        char expected[WAIT_TEXT_BYTES];
+        char seen[WAIT_TEXT_BYTES];
+        name_event(inbox, fields[1], fields[2], fields[4], expected, sizeof(expected));
+        name_event(inbox, fields[1], fields[2], event->kind, seen, sizeof(seen));
+        gate_diverge("the wire gave another event", expected, seen);
+    }
+    log_event(self, event);
+    log_consume(self, STREAM_SCHEDULE);
+    event->source->handle(event->source, event);
+}
+
+/* Hands up the recorded events that come next. True if the log then has the record that ends this
+ * poll or wait; false if the gate is open. */
+static bool follow_log(struct inbox *inbox, struct gate_thread *self, enum schedule_record last,
+                       const char *step)
+{
+    const struct record *recorded = NULL;
+    while ((recorded = log_expect(self, STREAM_SCHEDULE, step)) != NULL && recorded->kind != last) {
+        if (inbox == NULL || recorded->kind != SCHEDULE_EVENT) {
+            log_mismatch(STREAM_SCHEDULE, recorded, step);
+        }
+        hand_up_recorded(inbox, self, recorded);
+    }
+    return recorded != NULL;
+}
+
+/* ---- Otherwise. ---- */
+
+static bool begin_driving(struct inbox *inbox, struct gate_thread *self)
+{
+    struct gate_thread *driver = NULL;
+    return atomic_compare_exchange_strong(&inbox->driver, &driver, self);
+}
+
+static void end_driving(struct inbox *inbox)
+{
+    inbox->driver = NULL;
+    if (inbox->followers > 0) {
+        gate_wake_awaiting(inbox->rank, inbox);
+    }
+}
+
+/* `held` tells whether any events are left behind, which matters when none is returned. */
+static struct inbox_event *next_event(struct inbox *inbox, bool take, bool *held)
+{
+    spin_acquire(&inbox->guard);
+    struct inbox_event *event = mailbag_peek(&inbox->bag, &inbox->rank->place);
+    if (event != NULL && take) {
+        mailbag_remove(&inbox->bag, event);
+    }
+    *held = !list_empty(&inbox->bag.events);
+    spin_release(&inbox->guard);
+    return event;
+}
+
+static bool hand_up_next(struct inbox *inbox, struct gate_thread *self)
+{
+    bool held = false;
+    struct inbox_event *event = next_event(inbox, true, &held);
+    if (event != NULL) {
+        gate_stop_if_frozen(self);
+        log_event(self, event);
+        event->source->handle(event->source, event);
+    }
+    return event != NULL;
+}
+
+void inbox_poll(struct inbox *inbox)
+{
+    struct gate_thread *self = gate_self;
+    bool recorded = follow_log(inbox, self, SCHEDULE_MISSES, "tested or probed");
+    if (!recorded && begin_driving(inbox, self)) {
+        if (inbox->pumped) {
+            sched_yield();
+        } else {
+            inbox->wire->poll(inbox->wire, false);
+        }
+        while (hand_up_next(inbox, self)) {
+        }
+        end_driving(inbox);
+    } else if (!recorded) {
+        sched_yield();
+    }
+    log_miss(self);
+    if (recorded) {
+        log_consume(self, STREAM_SCHEDULE);
+    }
+}
+
+static void describe(struct gate_thread *self, struct waiter *waiter, bool progresses)
+{
+    struct wait *wait = park_describe(self, WAIT_NONE);
+    waiter->describe(waiter, wait);
+    wait->progresses = progresses && wait->kind != WAIT_IDLE;
+}
+
+static void block_as_driver(struct inbox *inbox, struct gate_thread *self, struct waiter *waiter)
+{
+    bool held = false;
+    park_prepare(self);
+    if (!waiter->done && next_event(inbox, false, &held) == NULL) {
+        describe(self, waiter, true);
+        if (!inbox->pumped) {
+            park_sleep_in(self, inbox->wire);
+        } else {
+            do {
+                park_sleep(self, held ? &withheld_recheck : NULL);
+            } while (self->record->woken == 0 && next_event(inbox, false, &held) == NULL);
+        }
+    }
+    park_finish(self);
+}
+
+static void drive(struct inbox *inbox, struct gate_thread *self, struct waiter *waiter)
+{
+    int64_t spin_until_ns = 0;
+    while (!waiter->done) {
+        if (hand_up_next(inbox, self)) {
+            spin_until_ns = 0;
+            continue;
+        }
+        int64_t now_ns = inbox->spin_ns > 0 ? clock_now_ns(CLOCK_MONOTONIC) : 0;
+        if (spin_until_ns == 0) {
+            spin_until_ns = now_ns + (int64_t)inbox->spin_ns;
+        }
+        if (now_ns < spin_until_ns) {
+            inbox->wire->poll(inbox->wire, false);
+        } else {
+            block_as_driver(inbox, self, waiter);
+        }
+    }
+}
+
+static void follow_driver(struct inbox *inbox, struct gate_thread *self, struct waiter *waiter)
+{
+    self->awaited = inbox;
+    inbox->followers++;
+    while (park_prepare(self), !waiter->done && inbox->driver != NULL) {
+        describe(self, waiter, true);
+        park_sleep(self, NULL);
+    }
+    park_finish(self);
+    inbox->followers--;
+    self->awaited = NULL;
+}
+
+static void await_signal(struct gate_thread *self, struct waiter *waiter, bool recorded)
+{
+    while (park_prepare(self), !waiter->done) {
+        if (recorded) {
+            struct wait *wait = park_describe(self, WAIT_RECORDED);
+            note_text(wait->text, sizeof(wait->text), "the end of its wait, with no further event");
+        } else {
+            describe(self, waiter, false);
+        }
+        park_sleep(self, NULL);
+    }
+    park_finish(self);
+}
+
+void inbox_wait(struct inbox *inbox, struct waiter *waiter)
+{
+    struct gate_thread *self = gate_self;
+    bool recorded = follow_log(inbox, self, SCHEDULE_WOKEN, "waited");
+    while (!waiter->done) {
+        if (recorded || inbox == NULL) {
+            await_signal(self, waiter, recorded);
+        } else if (begin_driving(inbox, self)) {
+            drive(inbox, self, waiter);
+            end_driving(inbox);
+        } else {
+            follow_driver(inbox, self, waiter);
+        }
+    }
+    gate_stop_if_frozen(self);
+    log_record(self, STREAM_SCHEDULE, &(struct record){.kind = SCHEDULE_WOKEN});
+    if (recorded) {
+        log_consume(self, STREAM_SCHEDULE);
+    }
+}

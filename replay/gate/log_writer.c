@@ -1,0 +1,176 @@
+#include "replay/gate/log_writer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/base/memory.h"
+
+enum {
+    FULL_RING_PAUSE_NS = 200000
+};
+
+struct call_body {
+    uint8_t *bytes;
+    size_t length, capacity;
+};
+
+struct log_writer {
+    struct record_history histories[STREAM_COUNT];
+    struct call_body body, last_body;
+    bool last_call_found_nothing;
+    uint64_t repeats, misses, nothing_found;
+    int64_t returned_ns;
+};
+
+struct log_writer *log_writer_create(void)
+{
+    struct log_writer *writer = memory_zeroed(1, sizeof(*writer));
+    writer->returned_ns = -1;
+    return writer;
+}
+
+void log_writer_destroy(struct log_writer *writer)
+{
+    if (writer != NULL) {
+        free(writer->body.bytes);
+        free(writer->last_body.bytes);
+        free(writer);
+    }
+}
+
+/* An exact replay that is itself recorded stops where its digest does. */
+static struct log_writer *writer_of(const struct gate_thread *self)
+{
+    const struct board *board = self->rank->board;
+    return board->job.forcing == JOB_EXACT && board->open ? NULL : self->writer;
+}
+
+static void append(struct gate_thread *self, enum stream stream, const uint8_t *bytes, size_t count)
+{
+    struct board *board = self->rank->board;
+    struct board_ring *ring = &self->record->rings[stream];
+    size_t capacity = board->job.ring_bytes;
+    uint64_t written = atomic_load_explicit(&ring->written, memory_order_relaxed);
+    while (count > 0) {
+        size_t at = written & (capacity - 1);
+        size_t room = capacity - (written - ring->drained);
+        size_t piece = min_size(count, min_size(room, capacity - at));
+        if (piece == 0) {
+            world_pause_real_ns(FULL_RING_PAUSE_NS);
+            continue;
+        }
+        memcpy((char *)board + ring->bytes + at, bytes, piece);
+        bytes += piece;
+        count -= piece;
+        written += piece;
+        atomic_store_explicit(&ring->written, written, memory_order_release);
+    }
+}
+
+static void append_record(struct gate_thread *self, enum stream stream, const struct record *record)
+{
+    uint8_t bytes[RECORD_MAX_BYTES];
+    append(self, stream, bytes, record_write(&self->writer->histories[stream], record, bytes));
+}
+
+static void flush_counts(struct gate_thread *self, struct log_writer *writer)
+{
+    if (writer->repeats > 0) {
+        uint8_t bytes[CALL_TAIL_MAX_BYTES];
+        append(self, STREAM_CALLS, bytes, call_write_repeats(writer->repeats, bytes));
+    }
+    if (writer->misses > 0) {
+        append_record(self, STREAM_SCHEDULE,
+                      &(struct record){SCHEDULE_MISSES, {(int64_t)writer->misses}});
+    }
+    if (writer->nothing_found > 0) {
+        append_record(self, STREAM_OUTCOMES,
+                      &(struct record){OUTCOME_NOTHING_FOUND, {(int64_t)writer->nothing_found}});
+    }
+    writer->repeats = writer->misses = writer->nothing_found = 0;
+}
+
+static void encode_body(struct call_body *body, const struct call *call)
+{
+    size_t needed = call_body_max_bytes(call) + CALL_TAIL_MAX_BYTES;
+    if (body->capacity < needed) {
+        body->capacity = 2 * needed;
+        body->bytes = memory_resize(body->bytes, body->capacity, 1);
+    }
+    body->length = call_write_body(call, body->bytes);
+}
+
+void log_call(struct gate_thread *self, struct call *call)
+{
+    struct log_writer *writer = writer_of(self);
+    if (writer == NULL) {
+        return;
+    }
+    encode_body(&writer->body, call);
+    struct call_body body = writer->body;
+    bool repeated = writer->last_call_found_nothing && body.length == writer->last_body.length &&
+                    memcmp(body.bytes, writer->last_body.bytes, body.length) == 0;
+    writer->last_call_found_nothing = false;
+    if (repeated) {
+        writer->repeats++;
+        return;
+    }
+    flush_counts(self, writer);
+    if (!self->rank->board->job.played && writer->returned_ns >= 0) {
+        call->gap_ns = (uint64_t)(world_compute_clock_ns() - writer->returned_ns);
+    }
+    append(self, STREAM_CALLS, body.bytes,
+           body.length + call_write_gap(call->gap_ns, body.bytes + body.length));
+    writer->body = writer->last_body;
+    writer->last_body = body;
+}
+
+void log_call_returned(struct gate_thread *self)
+{
+    if (self->writer != NULL) {
+        self->writer->returned_ns = world_compute_clock_ns();
+    }
+}
+
+void log_record(struct gate_thread *self, enum stream stream, const struct record *record)
+{
+    struct log_writer *writer = writer_of(self);
+    if (writer != NULL) {
+        flush_counts(self, writer);
+        append_record(self, stream, record);
+    }
+}
+
+void log_nothing_found(struct gate_thread *self)
+{
+    if (self->writer != NULL) {
+        self->writer->nothing_found++;
+        self->writer->last_call_found_nothing = true;
+    }
+}
+
+void log_miss(struct gate_thread *self)
+{
+    if (self->writer != NULL) {
+        self->writer->misses++;
+    }
+}
+
+void log_fact(struct gate_thread *self, const struct record *fact, uint64_t digest)
+{
+    struct board_thread *record = self->record;
+    struct log_writer *writer = writer_of(self);
+    uint8_t bytes[RECORD_MAX_BYTES];
+    size_t count = 0;
+    if (writer != NULL) {
+        flush_counts(self, writer);
+        count = record_write(&writer->histories[STREAM_SCHEDULE], fact, bytes);
+        /* In this order, board_digest() is right wherever the process is killed. */
+        uint64_t position = record->rings[STREAM_SCHEDULE].written + count;
+        atomic_store_explicit(&record->digest_before, self->digest, memory_order_release);
+        atomic_store_explicit(&record->digest_position, position, memory_order_release);
+    }
+    atomic_store_explicit(&record->digest_after, digest, memory_order_release);
+    self->digest = digest;
+    append(self, STREAM_SCHEDULE, bytes, count);
+}

@@ -1,0 +1,86 @@
+#include "replay/gate/mailbag.h"
+
+#include <string.h>
+
+#include "engine/base/keyed_queue.h"
+
+/* Ranks fit in 24 bits. */
+static uint64_t channel_key(int64_t source, int64_t peer, int64_t channel)
+{
+    return (uint64_t)source << 56 | ((uint64_t)peer & 0xffffff) << 32 | (uint32_t)channel;
+}
+
+static uint64_t key_of(const struct inbox_event *event)
+{
+    return channel_key(event->source->id, event->peer, event->channel);
+}
+
+void mailbag_init(struct mailbag *bag, bool indexed)
+{
+    *bag = (struct mailbag){.indexed = indexed};
+    list_init(&bag->events);
+}
+
+void mailbag_add(struct mailbag *bag, struct inbox_event *event)
+{
+    list_push_back(&bag->events, &event->node);
+    if (bag->indexed) {
+        keyed_queue_push(&bag->channels, key_of(event), &event->channel_node);
+    }
+}
+
+void mailbag_remove(struct mailbag *bag, struct inbox_event *event)
+{
+    list_remove(&event->node);
+    if (bag->indexed) {
+        keyed_queue_remove(&bag->channels, key_of(event), &event->channel_node);
+    }
+}
+
+struct inbox_event *mailbag_take_named(struct mailbag *bag, int64_t source, int64_t peer,
+                                       int64_t channel)
+{
+    struct list *node = keyed_queue_first(&bag->channels, channel_key(source, peer, channel));
+    if (node == NULL) {
+        return NULL;
+    }
+    struct inbox_event *event = container_of(node, struct inbox_event, channel_node);
+    mailbag_remove(bag, event);
+    return event;
+}
+
+static bool is_withheld(const struct inbox_event *event, const struct world_place *place)
+{
+    if (event->withheld_until_received == 0) {
+        return false;
+    }
+    const struct board_rank *peer = board_rank(place->board, (uint32_t)event->peer);
+    board_for_each (const struct board_link, link, place->board, peer->links) {
+        if (link->peer == (int32_t)place->rank &&
+            strcmp(link->transport, event->source->name) == 0) {
+            return link->received < event->withheld_until_received;
+        }
+    }
+    return true;
+}
+
+struct inbox_event *mailbag_peek(const struct mailbag *bag, const struct world_place *place)
+{
+    list_for_each (node, &bag->events) {
+        struct inbox_event *event = container_of(node, struct inbox_event, node);
+        if (!is_withheld(event, place)) {
+            return event;
+        }
+    }
+    return NULL;
+}
+
+void mailbag_discard_all(struct mailbag *bag)
+{
+    map_clear(&bag->channels);
+    struct list *node = NULL;
+    while ((node = list_pop_front(&bag->events)) != NULL) {
+        struct inbox_event *event = container_of(node, struct inbox_event, node);
+        event->source->discard(event);
+    }
+}

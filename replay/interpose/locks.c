@@ -1,0 +1,294 @@
+/* The program's mutexes, spin locks and read-write locks. The real lock does the excluding; the
+ * gate orders who takes it and tells the watcher who holds it. */
+#include <errno.h>
+
+#include "engine/base/notes.h"
+#include "replay/gate/outcomes.h"
+#include "replay/gate/park.h"
+#include "replay/interpose/sync.h"
+
+enum lock_kind {
+    LOCK_MUTEX,
+    LOCK_SPIN,
+    LOCK_READ,
+    LOCK_WRITE
+};
+
+static const struct patience no_wait = {.blocking = BLOCKING_NEVER};
+static const struct patience no_limit = {.blocking = BLOCKING_ALWAYS};
+
+static int real_try(enum lock_kind kind, void *lock)
+{
+    switch (kind) {
+    case LOCK_MUTEX:
+        return NEXT(pthread_mutex_trylock)(lock);
+    case LOCK_SPIN:
+        return NEXT(pthread_spin_trylock)(lock);
+    case LOCK_READ:
+        return NEXT(pthread_rwlock_tryrdlock)(lock);
+    default:
+        return NEXT(pthread_rwlock_trywrlock)(lock);
+    }
+}
+
+static int real_take_until(enum lock_kind kind, void *lock, clockid_t clock,
+                           const struct timespec *deadline)
+{
+    switch (kind) {
+    case LOCK_MUTEX:
+        return NEXT(pthread_mutex_clocklock)(lock, clock, deadline);
+    case LOCK_READ:
+        return NEXT(pthread_rwlock_clockrdlock)(lock, clock, deadline);
+    default:
+        return NEXT(pthread_rwlock_clockwrlock)(lock, clock, deadline);
+    }
+}
+
+static int real_take(enum lock_kind kind, void *lock, const struct patience *patience)
+{
+    if (patience->blocking == BLOCKING_NEVER) {
+        return real_try(kind, lock);
+    }
+    if (patience->blocking == BLOCKING_UNTIL) {
+        return real_take_until(kind, lock, patience->clock, patience->deadline);
+    }
+    switch (kind) {
+    case LOCK_MUTEX:
+        return NEXT(pthread_mutex_lock)(lock);
+    case LOCK_SPIN:
+        return NEXT(pthread_spin_lock)(lock);
+    case LOCK_READ:
+        return NEXT(pthread_rwlock_rdlock)(lock);
+    default:
+        return NEXT(pthread_rwlock_wrlock)(lock);
+    }
+}
+
+static int real_release(enum lock_kind kind, void *lock)
+{
+    switch (kind) {
+    case LOCK_MUTEX:
+        return NEXT(pthread_mutex_unlock)(lock);
+    case LOCK_SPIN:
+        return NEXT(pthread_spin_unlock)(lock);
+    default:
+        return NEXT(pthread_rwlock_unlock)(lock);
+    }
+}
+
+/* Its waiters sleep inside the real lock, so whoever changes the holder speaks for them. While it
+ * has no holder that we know of, they count as about to run. */
+static void publish_waiters(const struct sync_object *object, enum lock_kind kind)
+{
+    static const char *const names[] = {"mutex", "spin lock", "read-write lock", "read-write lock"};
+    list_for_each (node, &object->sleepers) {
+        struct gate_thread *thread = container_of(node, struct sync_sleeper, node)->thread;
+        struct wait *wait = park_describe(thread, object->holds > 0 ? WAIT_LOCK : WAIT_NONE);
+        note_text(wait->text, sizeof(wait->text), names[kind]);
+        wait->thread = object->holder;
+        wait->held_since_site = object->held_since_site;
+        thread->record->woken = 0;
+        park_publish(thread);
+    }
+}
+
+static int wait_for_lock(struct gate_thread *self, enum lock_kind kind, void *lock)
+{
+    struct sync_sleeper sleeper;
+    sync_enter(self->rank);
+    sync_add_sleeper(self, lock, &sleeper);
+    publish_waiters(sync_object_get(self->rank, lock), kind);
+    sync_leave(self->rank);
+    int result = real_take(kind, lock, &no_limit);
+    sync_enter(self->rank);
+    sync_remove_sleeper(self->rank, lock, &sleeper);
+    park_finish(self);
+    sync_leave(self->rank);
+    return result;
+}
+
+static int attempt(struct gate_thread *self, enum lock_kind kind, void *lock,
+                   const struct patience *patience)
+{
+    int result = real_try(kind, lock);
+    if (result != EBUSY || patience->blocking == BLOCKING_NEVER) {
+        return result;
+    }
+    if (patience->blocking == BLOCKING_ALWAYS) {
+        return wait_for_lock(self, kind, lock);
+    }
+    struct timespec deadline =
+        outcome_real_deadline(self->rank, patience->clock, patience->deadline);
+    return real_take_until(kind, lock, patience->clock, &deadline);
+}
+
+static int take(struct gate_thread *self, enum lock_kind kind, void *lock,
+                const struct patience *patience)
+{
+    int result = 0;
+    bool forced = sync_await(self, &result);
+    if (result == 0) {
+        result = attempt(self, kind, lock, forced ? &no_limit : patience);
+    }
+    sync_enter(self->rank);
+    if (result == 0 || result == EOWNERDEAD) {
+        struct sync_object *object = sync_object_get(self->rank, lock);
+        bool second_reader = kind == LOCK_READ && object->holds > 0;
+        object->holder = second_reader ? WAIT_NOBODY : (int32_t)self->record->id;
+        object->held_since_site = self->record->site;
+        object->holds++;
+        publish_waiters(object, kind);
+    }
+    sync_commit(self, forced, result);
+    return result;
+}
+
+static int release(struct gate_thread *self, enum lock_kind kind, void *lock)
+{
+    sync_enter(self->rank);
+    struct sync_object *object = sync_object_get(self->rank, lock);
+    bool foreign = kind == LOCK_MUTEX && object->holder != (int32_t)self->record->id &&
+                   sync_mutex_type(lock) != PTHREAD_MUTEX_NORMAL; /* It will refuse. */
+    if (object->holds > 0 && !foreign && --object->holds == 0) {
+        publish_waiters(object, kind);
+    }
+    sync_object_put(self->rank, object);
+    sync_leave(self->rank);
+    return real_release(kind, lock);
+}
+
+int sync_mutex_lock(struct gate_thread *self, pthread_mutex_t *mutex)
+{
+    return take(self, LOCK_MUTEX, mutex, &no_limit);
+}
+
+int sync_mutex_unlock(struct gate_thread *self, pthread_mutex_t *mutex)
+{
+    return release(self, LOCK_MUTEX, mutex);
+}
+
+/* The field is part of glibc's ABI, since the static initialisers fill it in. */
+int sync_mutex_type(const pthread_mutex_t *mutex)
+{
+    int type = mutex->__data.__kind & 3;
+    return type == PTHREAD_MUTEX_ADAPTIVE_NP ? PTHREAD_MUTEX_NORMAL : type;
+}
+
+static int lock_call(const void *caller, enum lock_kind kind, void *lock,
+                     const struct patience *patience)
+{
+    struct gate_thread *self = program_thread();
+    if (self == NULL) {
+        return real_take(kind, lock, patience);
+    }
+    int64_t variant = kind == LOCK_MUTEX ? sync_mutex_type(lock) : kind == LOCK_WRITE;
+    gate_call_begin(kind < LOCK_READ ? CALL_MUTEX_LOCK : CALL_RWLOCK_LOCK, caller,
+                    (int64_t[]){patience->blocking, variant}, 2, (const void *[]){lock}, 1);
+    int result = take(self, kind, lock, patience);
+    gate_call_end();
+    return result;
+}
+
+static int unlock_call(const void *caller, enum lock_kind kind, void *lock)
+{
+    struct gate_thread *self = program_thread();
+    if (self == NULL) {
+        return real_release(kind, lock);
+    }
+    int64_t type = kind == LOCK_MUTEX ? sync_mutex_type(lock) : PTHREAD_MUTEX_NORMAL;
+    gate_call_begin(kind < LOCK_READ ? CALL_MUTEX_UNLOCK : CALL_RWLOCK_UNLOCK, caller, &type,
+                    kind < LOCK_READ, (const void *[]){lock}, 1);
+    int result = release(self, kind, lock);
+    gate_call_end();
+    return result;
+}
+
+#define UNTIL(clock, deadline) (&(struct patience){BLOCKING_UNTIL, clock, deadline})
+
+INTERPOSED int pthread_mutex_lock(pthread_mutex_t *mutex)
+{
+    return lock_call(CALLER, LOCK_MUTEX, mutex, &no_limit);
+}
+
+INTERPOSED int pthread_mutex_trylock(pthread_mutex_t *mutex)
+{
+    return lock_call(CALLER, LOCK_MUTEX, mutex, &no_wait);
+}
+
+INTERPOSED int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *deadline)
+{
+    return lock_call(CALLER, LOCK_MUTEX, mutex, UNTIL(CLOCK_REALTIME, deadline));
+}
+
+INTERPOSED int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
+                                       const struct timespec *deadline)
+{
+    return lock_call(CALLER, LOCK_MUTEX, mutex, UNTIL(clock, deadline));
+}
+
+INTERPOSED int pthread_mutex_unlock(pthread_mutex_t *mutex)
+{
+    return unlock_call(CALLER, LOCK_MUTEX, mutex);
+}
+
+INTERPOSED int pthread_spin_lock(pthread_spinlock_t *lock)
+{
+    return lock_call(CALLER, LOCK_SPIN, (void *)lock, &no_limit);
+}
+
+INTERPOSED int pthread_spin_trylock(pthread_spinlock_t *lock)
+{
+    return lock_call(CALLER, LOCK_SPIN, (void *)lock, &no_wait);
+}
+
+INTERPOSED int pthread_spin_unlock(pthread_spinlock_t *lock)
+{
+    return unlock_call(CALLER, LOCK_SPIN, (void *)lock);
+}
+
+INTERPOSED int pthread_rwlock_rdlock(pthread_rwlock_t *lock)
+{
+    return lock_call(CALLER, LOCK_READ, lock, &no_limit);
+}
+
+INTERPOSED int pthread_rwlock_tryrdlock(pthread_rwlock_t *lock)
+{
+    return lock_call(CALLER, LOCK_READ, lock, &no_wait);
+}
+
+INTERPOSED int pthread_rwlock_timedrdlock(pthread_rwlock_t *lock, const struct timespec *deadline)
+{
+    return lock_call(CALLER, LOCK_READ, lock, UNTIL(CLOCK_REALTIME, deadline));
+}
+
+INTERPOSED int pthread_rwlock_clockrdlock(pthread_rwlock_t *lock, clockid_t clock,
+                                          const struct timespec *deadline)
+{
+    return lock_call(CALLER, LOCK_READ, lock, UNTIL(clock, deadline));
+}
+
+INTERPOSED int pthread_rwlock_wrlock(pthread_rwlock_t *lock)
+{
+    return lock_call(CALLER, LOCK_WRITE, lock, &no_limit);
+}
+
+INTERPOSED int pthread_rwlock_trywrlock(pthread_rwlock_t *lock)
+{
+    return lock_call(CALLER, LOCK_WRITE, lock, &no_wait);
+}
+
+INTERPOSED int pthread_rwlock_timedwrlock(pthread_rwlock_t *lock, const struct timespec *deadline)
+{
+    return lock_call(CALLER, LOCK_WRITE, lock, UNTIL(CLOCK_REALTIME, deadline));
+}
+
+INTERPOSED int pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clock,
+                                          const struct timespec *deadline)
+{
+    return lock_call(CALLER, LOCK_WRITE, lock, UNTIL(clock, deadline));
+}
+
+INTERPOSED int pthread_rwlock_unlock(pthread_rwlock_t *lock)
+{
+    return unlock_call(CALLER, LOCK_WRITE, lock);
+}

@@ -1,0 +1,6 @@
+#include "replay/player/player.h"
+
+int main(void)
+{
+    return hangar_play();
+}

@@ -1,0 +1,6 @@
+/* The transports that the library is built with. */
+#include "transports/self/self.h"
+#include "transports/tcp/tcp.h"
+
+const struct btl_component *const btl_components[] = {&btl_self_component, &btl_tcp_component,
+                                                      NULL};
