@@ -9,6 +9,7 @@ target_link_libraries(hangar_supervisor PUBLIC
 add_library(hangar-sim SHARED launch/sim_driver.c)
 target_link_libraries(hangar-sim PRIVATE hangar_sim hangar_supervisor)
 target_link_options(hangar-sim PRIVATE LINKER:--no-undefined)
+add_dependencies(hangar-sim hangar_simgrid)
 set_target_properties(hangar-sim PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${HANGAR_LIB_DIR}/sim)
 
 add_executable(hangar-platform-hosts platform_hosts.cpp)

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/layout.h"
 #include "cli/report.h"
 #include "engine/base/memory.h"
 #include "traces/staged_file.h"
@@ -56,17 +57,29 @@ static int print_version(void)
     return 0;
 }
 
+/* The one name of a file that need not exist yet. */
+static struct path resolve(const char *path)
+{
+    struct path resolved;
+    if (realpath(path, resolved.text) != NULL) {
+        return resolved;
+    }
+    const char *name = basename(path);
+    struct path folder;
+    snprintf(folder.text, sizeof(folder.text), "%.*s.", (int)(name - path), path);
+    size_t length = realpath(folder.text, resolved.text) != NULL ? strlen(resolved.text) : 0;
+    snprintf(resolved.text + length, sizeof(resolved.text) - length, "/%s",
+             length > 0 ? name : path);
+    return resolved;
+}
+
 static bool same_file(const char *a, const char *b)
 {
-    struct stat first;
-    struct stat second;
-    if (a == NULL || b == NULL) {
+    struct stat file;
+    if (a == NULL || b == NULL || (stat(a, &file) == 0 && !S_ISREG(file.st_mode))) {
         return false;
     }
-    if (stat(a, &first) != 0 || stat(b, &second) != 0) {
-        return strcmp(a, b) == 0;
-    }
-    return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    return strcmp(resolve(a).text, resolve(b).text) == 0;
 }
 
 static bool spares_inputs(const struct options *options, const char *option, const char *output)

@@ -101,13 +101,14 @@ static bool plan_replay(struct replay_plan *plan, const struct trace *trace,
 
 static void mark_diverged(json_t *result, const char *recorded_digest)
 {
-    json_object_set(result, "replayed_outcome", json_object_get(result, "outcome"));
-    json_object_set(result, "replayed_kind", json_object_get(result, "kind"));
+    json_t *cause =
+        json_sprintf("The replay left its trace: its digest is %s, and the recorded one "
+                     "is %s. It ended like this: %s",
+                     text_field(result, "digest"), recorded_digest, text_field(result, "cause"));
+    json_object_set_new(result, "cause", cause);
     json_object_set_new(result, "outcome", json_string("diverged"));
     json_object_set_new(result, "kind", json_string("digest"));
     json_object_set_new(result, "exit_status", json_integer(EXIT_DIVERGED));
-    report_notice("the replay diverged: its digest is %s, and the recorded one is %s",
-                  text_field(result, "digest"), recorded_digest);
 }
 
 static void judge_replay(const struct plan *plan, const struct launch_outcome *outcome)

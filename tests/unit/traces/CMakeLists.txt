@@ -1,0 +1,1 @@
+hangar_gtest(trace_container_test SOURCES container_test.cpp LIBRARIES hangar_trace)
