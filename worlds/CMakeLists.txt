@@ -1,10 +1,12 @@
 # The library that a rank runs: the same sources, compiled once for each world.
 get_property(engine_sources GLOBAL PROPERTY HANGAR_ENGINE_SOURCES)
+get_property(engine_libraries GLOBAL PROPERTY HANGAR_ENGINE_LIBRARIES)
 
 foreach(world host sim)
     set(library hangar_mpi_${world})
     add_library(${library} SHARED ${engine_sources} btls.c ${world}.c)
-    target_link_libraries(${library} PRIVATE hangar_base hangar_trace_block PkgConfig::LIBEVENT)
+    target_link_libraries(${library} PRIVATE
+        hangar_base hangar_trace_block PkgConfig::LIBEVENT ${engine_libraries})
     target_link_options(${library} PRIVATE LINKER:-z,now LINKER:-z,relro)
     set_target_properties(${library} PROPERTIES
         OUTPUT_NAME mpich SOVERSION 12 C_VISIBILITY_PRESET hidden

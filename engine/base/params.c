@@ -7,8 +7,30 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
-#include "engine/base/memory.h"
+#include "engine/base/params/group.h"
+
+const struct param *param_at(size_t index)
+{
+    for (const struct param_group *const *group = param_groups; *group != NULL; group++) {
+        if (index < (*group)->count) {
+            return &(*group)->table[index];
+        }
+        index -= (*group)->count;
+    }
+    return NULL;
+}
+
+static size_t index_of(const struct param *param)
+{
+    size_t index = 0;
+    while (param_at(index) != param) {
+        index++;
+    }
+    assert(index < PARAM_MAX_COUNT);
+    return index;
+}
 
 const struct param *param_find(const char *name)
 {
@@ -103,10 +125,10 @@ static enum hangar_status check_components(const struct param *param, const char
     }
     for (const char *name = text; text[0] != '^' && *(name += strspn(name, ", ")) != '\0';) {
         size_t length = strcspn(name, ", ");
-        if (!list_holds(param->components, name, length)) {
+        if (!list_holds(param->names, name, length)) {
             return hangar_error_set(error, HANGAR_ERR_INVALID,
                                     "there is no %s component '%.*s'; there is %s", param->name,
-                                    (int)length, name, param->components);
+                                    (int)length, name, param->names);
         }
         name += length;
     }
@@ -127,8 +149,38 @@ static enum hangar_status set_text(char *field, const struct param *param, const
     return HANGAR_OK;
 }
 
-enum hangar_status params_set(struct params *params, const struct param *param, const char *text,
-                              struct hangar_error *error)
+/* NULL past the last. */
+static const char *enumerator_at(const char *names, int64_t index, int *length)
+{
+    for (; index > 0 && names != NULL; index--) {
+        names = strchr(names, ',');
+        names = names != NULL ? names + 1 : NULL;
+    }
+    *length = names != NULL ? (int)strcspn(names, ",") : 0;
+    return names;
+}
+
+static enum hangar_status set_enumeration(int64_t *field, const struct param *param,
+                                          const char *text, struct hangar_error *error)
+{
+    int64_t number = -1;
+    bool numeric = parse_integer(text, &number);
+    const char *name = NULL;
+    int length = 0;
+    for (int64_t i = 0; (name = enumerator_at(param->names, i, &length)) != NULL; i++) {
+        if (numeric ? number == i
+                    : strncasecmp(name, text, (size_t)length) == 0 && text[length] == '\0') {
+            *field = i;
+            return HANGAR_OK;
+        }
+    }
+    return hangar_error_set(error, HANGAR_ERR_INVALID,
+                            "%s needs one of %s, or its number from 0, not '%s'", param->name,
+                            param->names, text);
+}
+
+static enum hangar_status set_value(struct params *params, const struct param *param,
+                                    const char *text, struct hangar_error *error)
 {
     void *field = (char *)params + param->offset;
     switch (param->type) {
@@ -136,9 +188,23 @@ enum hangar_status params_set(struct params *params, const struct param *param, 
         return set_integer(field, param, text, error);
     case PARAM_BOOLEAN:
         return set_boolean(field, param, text, error);
+    case PARAM_ENUMERATION:
+        return set_enumeration(field, param, text, error);
     default:
         return set_text(field, param, text, error);
     }
+}
+
+enum hangar_status params_set(struct params *params, const struct param *param, const char *text,
+                              struct hangar_error *error)
+{
+    params->given[index_of(param)] = true;
+    return set_value(params, param, text, error);
+}
+
+bool params_given(const struct params *params, const char *name)
+{
+    return params->given[index_of(param_find(name))];
 }
 
 void params_init(struct params *params)
@@ -147,7 +213,7 @@ void params_init(struct params *params)
     const struct param *param = NULL;
     for (size_t i = 0; (param = param_at(i)) != NULL; i++) {
         struct hangar_error error;
-        enum hangar_status status = params_set(params, param, param->default_text, &error);
+        enum hangar_status status = set_value(params, param, param->default_text, &error);
         assert(status == HANGAR_OK);
     }
 }
@@ -163,12 +229,18 @@ void params_format(const struct params *params, const struct param *param,
     case PARAM_BOOLEAN:
         snprintf(text, PARAM_TEXT_BYTES, "%s", *(const bool *)field ? "true" : "false");
         break;
+    case PARAM_ENUMERATION: {
+        int length = 0;
+        const char *name = enumerator_at(param->names, *(const int64_t *)field, &length);
+        snprintf(text, PARAM_TEXT_BYTES, "%.*s", length, name);
+        break;
+    }
     default:
         snprintf(text, PARAM_TEXT_BYTES, "%s", (const char *)field);
     }
 }
 
-static void resolve_limits(struct btl_limits *limits)
+void params_resolve_limits(struct btl_limits *limits)
 {
     int64_t least = limits->eager_limit + limits->rdma_pipeline_send_length;
     if (limits->min_rdma_pipeline_size < least) {
@@ -178,15 +250,10 @@ static void resolve_limits(struct btl_limits *limits)
 
 enum hangar_status params_resolve(struct params *params, struct hangar_error *error)
 {
-    if (!params_selects(params->pml, "ob1")) {
-        return hangar_error_set(error, HANGAR_ERR_INVALID,
-                                "pml '%s' leaves out ob1, which is the only one", params->pml);
+    for (const struct param_group *const *group = param_groups; *group != NULL; group++) {
+        if ((*group)->resolve != NULL && (*group)->resolve(params, error) != HANGAR_OK) {
+            return HANGAR_ERR_INVALID;
+        }
     }
-    if (params->tcp.if_include[0] != '\0' && params->tcp.if_exclude[0] != '\0') {
-        return hangar_error_set(error, HANGAR_ERR_INVALID,
-                                "set btl_tcp_if_include or btl_tcp_if_exclude, not both");
-    }
-    resolve_limits(&params->self);
-    resolve_limits(&params->tcp.limits);
     return HANGAR_OK;
 }

@@ -1,0 +1,20 @@
+/* Every parameter's value. */
+#ifndef HANGAR_PARAMS_VALUES_H
+#define HANGAR_PARAMS_VALUES_H
+
+#include "engine/base/params/coll.h"
+#include "engine/base/params/core.h"
+#include "engine/base/params/tcp.h"
+
+struct params {
+    char pml[PARAM_TEXT_BYTES], btl[PARAM_TEXT_BYTES];
+    int64_t add_procs_cutoff;
+    bool async_modex, collect_data, preconnect_all, yield_when_idle;
+    struct pml_params ob1;
+    struct coll_params coll;
+    struct btl_limits self;
+    struct tcp_params tcp;
+    bool given[PARAM_MAX_COUNT]; /* By index; see params_given(). */
+};
+
+#endif
