@@ -81,7 +81,7 @@ static void explain_failure(struct scene *scene, struct text *cause)
         board_at(scene->board, board_rank(scene->board, scene->ending->rank)->failure);
     locate_failure(scene, failure);
     text_add(cause, "Rank %u ", scene->ending->rank);
-    switch (failure->kind) {
+    switch ((enum board_failure_kind)failure->kind) {
     case FAILURE_ABORT:
         set_error(scene, "abort", failure->status);
         field_set_integer(scene->result, "code", failure->status);

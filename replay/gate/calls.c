@@ -106,8 +106,9 @@ void gate_call_begin(enum call_kind kind, const void *return_address, const int6
         borrow_from_trace(self, &call);
     } else {
         call.site = site_of(self, return_address);
-        for (; self->writer != NULL && call.place_count < place_count; call.place_count++) {
-            call.places[call.place_count] = place_of(self->rank, places[call.place_count]);
+        call.place_count = self->writer != NULL ? place_count : 0;
+        for (size_t i = 0; i < call.place_count; i++) {
+            call.places[i] = place_of(self->rank, places[i]);
         }
     }
     atomic_store_explicit(&self->record->site, call.site, memory_order_relaxed);

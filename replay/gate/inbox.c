@@ -106,7 +106,7 @@ void inbox_nudge(struct inbox *inbox)
 
 void inbox_count_unsent(struct inbox *inbox, int change)
 {
-    if (inbox->pumped && (inbox->rank->unsent += change) == 0) {
+    if (inbox->pumped && atomic_fetch_add(&inbox->rank->unsent, change) == -change) {
         gate_wake_awaiting(inbox->rank, (const void *)&inbox->rank->unsent);
     }
 }

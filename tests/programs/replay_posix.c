@@ -11,7 +11,10 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { THREADS = 3, ROUNDS = 10 };
+enum {
+    THREADS = 3,
+    ROUNDS = 10
+};
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
@@ -62,7 +65,7 @@ static void *race(void *argument)
 {
     long self = (long)argument;
     for (int round = 0; round < ROUNDS; round++) {
-        write_down(self, 'b', pthread_barrier_wait(&barrier) == PTHREAD_BARRIER_SERIAL_THREAD);
+        write_down(self, 'b', pthread_barrier_wait(&barrier) != 0);
         pass_token(self);
         pthread_rwlock_wrlock(&rwlock);
         writes++;

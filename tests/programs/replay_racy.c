@@ -7,8 +7,18 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { THREADS = 2, ROUNDS = 4, MAX_RANKS = 16, LONG_INTS = 40000 };
-enum { TAG_WILD, TAG_ANY_OF, TAG_POLLED, TAG_PROBED };
+enum {
+    THREADS = 2,
+    ROUNDS = 4,
+    MAX_RANKS = 16,
+    LONG_INTS = 40000
+};
+enum {
+    TAG_WILD,
+    TAG_ANY_OF,
+    TAG_POLLED,
+    TAG_PROBED
+};
 
 static int rank, size;
 static pthread_mutex_t journal_mutex = PTHREAD_MUTEX_INITIALIZER;
