@@ -1,4 +1,5 @@
 /* The calls stream: what the program asks for. */
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -100,6 +101,7 @@ void gate_call_begin(enum call_kind kind, const void *return_address, const int6
     if (self == NULL || self->depth++ > 0) {
         return;
     }
+    assert(place_count <= CALL_MAX_PLACES);
     bool played = self->rank->board->job.played;
     struct call call = {.kind = kind, .arguments = arguments, .argument_count = argument_count};
     if (played) {
@@ -152,6 +154,27 @@ void gate_moved(int32_t tag)
     }
 }
 
+/* A livelock is reported at its poll, wherever in the loop the thread is stopped. The stack is
+ * taken once, when the loop has slept or has gone on for so long that the cost is small. */
+static void mark_polling_loop(struct gate_thread *self)
+{
+    enum {
+        LONG_LOOP_POLLS = 1024
+    };
+    struct board_thread *record = self->record;
+    struct polling_loop *loop = &self->polling_loop;
+    if (self->failures_in_a_row == 0) {
+        *loop = (struct polling_loop){.sleeps_before = record->sleeps};
+    } else if (loop->call == CALL_NONE && (self->failures_in_a_row == LONG_LOOP_POLLS ||
+                                           record->sleeps != loop->sleeps_before)) {
+        site_capture_stack(self->rank->board, record);
+        loop->frame_count = record->frame_count;
+        record->frame_count = 0;
+        loop->site = record->site;
+        loop->call = record->call;
+    }
+}
+
 bool gate_poll_failed(void)
 {
     /* Odd and prime, so that a loop over several requests shows each of them in time. */
@@ -160,6 +183,7 @@ bool gate_poll_failed(void)
     };
     struct gate_thread *self = gate_self;
     bump(&self->record->failed_polls);
+    mark_polling_loop(self);
     return self->failures_in_a_row++ % REPUBLISH_EVERY == 0 || !self->record->wait.polling;
 }
 

@@ -107,6 +107,19 @@ static void write_notes_once(struct gate_rank *rank)
     }
 }
 
+static void take_stack(struct gate_thread *self)
+{
+    struct board_thread *record = self->record;
+    const struct polling_loop *loop = &self->polling_loop;
+    if (record->stuck && record->wait.polling && loop->call != CALL_NONE) {
+        record->call = loop->call;
+        record->site = loop->site;
+        record->frame_count = loop->frame_count;
+    } else if (record->frame_count == 0) {
+        site_capture_stack(self->rank->board, record);
+    }
+}
+
 void gate_inspect_thread(const char *system_wait)
 {
     struct gate_thread *self = gate_self;
@@ -119,9 +132,7 @@ void gate_inspect_thread(const char *system_wait)
         self->record->woken = 0;
         park_publish(self);
     }
-    if (self->record->frame_count == 0) {
-        site_capture_stack(self->rank->board, self->record);
-    }
+    take_stack(self);
     write_notes_once(self->rank);
     self->record->inspected = true;
 }

@@ -64,7 +64,8 @@ void park_finish(struct gate_thread *self)
 
 void park_wake(struct gate_thread *thread)
 {
-    if (thread == NULL || thread == gate_self || !thread->parked ||
+    /* Once the job is frozen its waits are evidence, and a pump must not wipe them as peers die. */
+    if (thread == NULL || thread == gate_self || !thread->parked || thread->rank->board->frozen ||
         atomic_exchange(&thread->record->woken, 1) != 0) {
         return;
     }

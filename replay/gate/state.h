@@ -65,6 +65,12 @@ struct gate_rank {
     _Atomic(int64_t) clock_offsets_ns[GATE_CLOCK_COUNT];
 };
 
+/* Where a thread's tests or probes keep failing. The frames are in its record. */
+struct polling_loop {
+    uint64_t sleeps_before;
+    uint32_t call, site, frame_count; /* `call` is CALL_NONE until they are taken. */
+};
+
 /* Never freed, since a waker may still hold it when the thread ends. */
 struct gate_thread {
     struct list node;
@@ -90,6 +96,7 @@ struct gate_thread {
 
     uint64_t wildcard_count;
     uint64_t failures_in_a_row;
+    struct polling_loop polling_loop;
     uint32_t sleep_site;
     struct {
         const void *address;
