@@ -1,33 +1,30 @@
 """A recording replays in either world, and a replay that is not the recording says so."""
+import re
 import shutil
 
 import pytest
 from harness import TCP, WORLDS, count
-from replaying import assert_replays, record
+from replaying import assert_replays, differs_unforced, on_every_transport, record
 
 RACY = ["-np", 3, *TCP]
 
 
-def test_timing_dependent_runs_replay_in_both_worlds(hangar, program, world):
+@on_every_transport
+def test_timing_dependent_runs_replay_in_every_world(hangar, program, transport, world):
     racy = program("replay_racy.c")
-    runs = count(4, 50)
-    digests, outputs, unforced_differ = set(), set(), 0
-    for seed in range(runs):
-        trace, recorded = record(hangar, world, seed, *RACY, racy)
-        recorded.expect(0)
-        assert recorded.stdout.count("rank ") == 3
+    digests, outputs, unforced = set(), set(), []
+    for seed in range(transport.runs):
+        trace, recorded = record(hangar, world, seed, "-np", 3, *transport.flags, racy)
+        assert recorded.expect(0).stdout.count("rank ") == 3
         digests.add(recorded.json["digest"])
         outputs.add(recorded.stdout)
-        assert_replays(hangar, trace, recorded, WORLDS, racy)
-        for other in WORLDS:
-            free = hangar("replay", "--on", other, "--seed", 12345, "--unforced", "--program", racy,
-                          trace)
-            assert (free.status == 112) == (free.json["digest"] != recorded.json["digest"])
-            unforced_differ += free.status == 112
-    print(f"{world}: {runs} recordings, {len(digests)} digests; "
-          f"{unforced_differ} of {2 * runs} unforced replays differ")
-    assert len(digests) > runs / 2 and len(outputs) > runs / 2
-    assert unforced_differ > runs
+        assert_replays(hangar, trace, recorded, transport.worlds, racy)
+        unforced += [differs_unforced(hangar, trace, recorded, other, racy)
+                     for other in transport.worlds]
+    print(f"{transport.name} on {world}: {transport.runs} recordings, {len(digests)} digests; "
+          f"{sum(unforced)} of {len(unforced)} unforced replays differ")
+    assert len(digests) > transport.runs / 2 and len(outputs) > transport.runs / 2
+    assert sum(unforced) > len(unforced) / 2
 
 
 @pytest.mark.parametrize("settings", [
@@ -54,16 +51,31 @@ def test_the_programs_own_posix_calls_replay(hangar, program, world):
 
 
 def test_netpipe_replays_with_its_clock(hangar, world):
+    """It repeats each size for a fixed time, so large messages between hosts make few calls."""
     netpipe = shutil.which("NPmpich2")
-    job = ["-np", 2, *TCP, netpipe, "-l", 1, "-u", count(2, 64), "-p", 0]
-    trace, recorded = record(hangar, world, 0, *job)
-    recorded.expect(0)
-    measured = (hangar.folder / "np.out").read_text()
+    lowest, highest = count((2 << 20, 2 << 20), (1, 64))
+    trace, recorded = record(hangar, world, 0, "--host", "a,b", *TCP, netpipe,
+                             "-l", lowest, "-u", highest, "-p", 0)
+    repeats = re.findall(r"(\d+) times", recorded.expect(0).stderr)
+    results = hangar.folder / "np.out"
+    measured = results.read_text()
+    assert repeats and measured
     for other in WORLDS:
-        (hangar.folder / "np.out").unlink()
+        results.unlink()
         replay = hangar("replay", "--on", other, "--program", netpipe, trace, timeout=600).expect(0)
         assert replay.json["digest"] == recorded.json["digest"]
-        assert (hangar.folder / "np.out").read_text() == measured
+        assert re.findall(r"(\d+) times", replay.stderr) == repeats
+        assert results.read_text() == measured
+    if world == "host":  # With the simulated clock in place of the recorded one, it counts anew.
+        assert differs_unforced(hangar, trace, recorded, "sim", netpipe)
+
+
+def test_stray_connections_leave_no_mark(hangar, program, world):
+    stray = program("replay_stray.c")
+    trace, recorded = record(hangar, world, 0, "-np", 2, *TCP, stray)
+    assert sorted(recorded.expect(0).stdout.splitlines()) == [
+        f"rank {rank} heard from {1 - rank}; the stranger got nothing" for rank in (0, 1)]
+    assert_replays(hangar, trace, recorded, WORLDS)
 
 
 def test_a_trace_outlives_its_program(hangar, program, world):
