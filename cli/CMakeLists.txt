@@ -16,14 +16,14 @@ add_executable(hangar-platform-hosts platform_hosts.cpp)
 target_link_libraries(hangar-platform-hosts PRIVATE PkgConfig::SIMGRID)
 set_target_properties(hangar-platform-hosts PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${HANGAR_LIB_DIR})
 
-add_library(hangar_cli STATIC
-    commands.c explain.c info.c layout.c linkage.c options.c placement.c planning.c platform.c
-    program.c replay.c report.c run.c settings.c
-    launch/keeper.c launch/launch.c launch/output.c launch/recorder.c launch/world.c
-    launch/world_host.c launch/world_sim.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS *.c launch/*.c)
+list(FILTER cli_sources EXCLUDE REGEX "/(main|mpirun|wrapper|orders|supervisor|sim_driver)\\.c$")
+add_library(hangar_cli STATIC ${cli_sources})
 target_compile_definitions(hangar_cli PRIVATE HANGAR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hangar_cli PUBLIC
-    hangar_supervisor hangar_diagnosis hangar_trace PkgConfig::LIBELF ${CMAKE_DL_LIBS})
+    hangar_supervisor hangar_diagnosis hangar_trace PkgConfig::LIBELF PkgConfig::YAML
+    ${CMAKE_DL_LIBS})
+add_subdirectory(guest)
 
 add_executable(hangar main.c)
 target_link_libraries(hangar PRIVATE hangar_cli)

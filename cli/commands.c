@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/guest/guest.h"
 #include "cli/layout.h"
 #include "cli/report.h"
 #include "engine/base/memory.h"
@@ -36,6 +37,7 @@ static void print_overview(FILE *out)
     for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
         fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].meaning);
     }
+    fprintf(out, "  %-9s %s\n", GUEST_COMMAND, "Run any command where there is a Soft-RoCE device");
     fputs("\n`hangar COMMAND --help` lists a command's options. For example:\n\n"
           "  hangar-mpicc app.c -o app\n"
           "  hangar run --on host --record app.trace -np 2 ./app\n"
@@ -119,7 +121,7 @@ static bool write_json(struct staged_file *file, const json_t *result)
     return staged_file_commit(file, &error) == HANGAR_OK || report_refusal("%s", error.text);
 }
 
-static int perform(const struct command *command, const struct options *options)
+static int perform(const struct command *command, struct words words, const struct options *options)
 {
     if (options->world->unavailable != NULL) {
         report_notice("--on %s is not available: %s", options->world->name,
@@ -137,7 +139,9 @@ static int perform(const struct command *command, const struct options *options)
         return EXIT_BAD_INPUT;
     }
     json_t *result = NULL;
-    int status = command->perform(options, &result);
+    int status = world_is_roce(options->world) && !guest_rxe_is_here()
+                     ? guest_delegate(command->name, words, options, &result)
+                     : command->perform(options, &result);
     if (fflush(stdout) != 0 && errno != EPIPE) {
         report_notice("cannot write to standard output: %s", strerror(errno));
         status = EXIT_BAD_INPUT;
@@ -156,9 +160,10 @@ static int parse_and_perform(const struct command *command, struct words words)
     struct options options;
     int status = EXIT_BAD_INPUT;
     if (options_parse(&options, command->id, command->name, words)) {
+        guest_redirect_outputs(&options);
         status = options.help      ? print_help(command)
                  : options.version ? print_version()
-                                   : perform(command, &options);
+                                   : perform(command, words, &options);
     }
     options_free(&options);
     return status;
@@ -190,7 +195,11 @@ int commands_dispatch(const char *name, struct words words)
     if (strcmp(name, "--version") == 0 || strcmp(name, "-V") == 0) {
         return print_version();
     }
+    if (strcmp(name, GUEST_COMMAND) == 0) {
+        return guest_command(words);
+    }
     struct suggestion nearest = {.word = name};
+    suggestion_offer(&nearest, GUEST_COMMAND);
     for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
         if (strcmp(commands[i].name, name) == 0) {
             return parse_and_perform(&commands[i], words);

@@ -8,18 +8,34 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "cli/guest/guest.h"
 #include "cli/layout.h"
 #include "engine/base/memory.h"
 
-static const struct world worlds[] = {
+static struct world worlds[] = {
     {"sim", "Simulated hosts and network, under SimGrid", true, NULL, world_run_in_sim},
     {"host", "This machine's kernel", false, NULL, world_run_on_host},
-    {"roce", "Soft-RoCE", false, "this version of Hangar has no verbs transport", NULL},
+    {"roce", "Soft-RoCE, on this machine's device or else in a guest", false, NULL,
+     world_run_on_host},
 };
 
+bool world_is_roce(const struct world *world)
+{
+    return strcmp(world->name, "roce") == 0;
+}
+
+/* Only a command that asks about roce pays for finding out whether it is available. */
 const struct world *world_at(size_t index)
 {
-    return index < ARRAY_LENGTH(worlds) ? &worlds[index] : NULL;
+    static bool probed;
+    if (index >= ARRAY_LENGTH(worlds)) {
+        return NULL;
+    }
+    if (world_is_roce(&worlds[index]) && !probed) {
+        probed = true;
+        worlds[index].unavailable = guest_obstacle();
+    }
+    return &worlds[index];
 }
 
 const struct world *world_find(const char *name)

@@ -25,6 +25,7 @@ struct world {
 /* NULL past the last. The first is the default. */
 const struct world *world_at(size_t index);
 const struct world *world_find(const char *name);
+bool world_is_roce(const struct world *world);
 
 void world_run_on_host(const struct launch *launch);
 void world_run_in_sim(const struct launch *launch);

@@ -69,7 +69,8 @@ def test_bad_usage_gets_one_message(hangar, line, phrase):
 
 
 def test_a_world_that_is_not_here_has_its_own_status(hangar):
-    refused(hangar("run", "--on", "roce", "true"), "not available", status=69)
+    no_qemu = {"PATH": "/nowhere", "HANGAR_GUEST": ""}
+    refused(hangar("run", "--on", "roce", "true", env=no_qemu), "not available", status=69)
 
 
 def test_sim_refuses_scripts_and_static_programs(hangar, tmp_path):

@@ -1,0 +1,36 @@
+#include "cli/guest/spec.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/options.h"
+#include "cli/report.h"
+#include "engine/base/memory.h"
+
+enum {
+    USUAL_MOST_CPUS = 4,
+    USUAL_MEMORY_MIB = 2048
+};
+
+static bool read_variable(const char *name, uint64_t least, uint64_t most, uint64_t *value)
+{
+    const char *text = getenv(name);
+    return text == NULL || text[0] == '\0' || parse_count(text, least, most, value) ||
+           report_refusal("%s needs a number from %" PRIu64 " to %" PRIu64 ", not '%s'", name,
+                          least, most, text);
+}
+
+bool machine_spec_read(struct machine_spec *spec)
+{
+    uint64_t kvm = 0;
+    *spec = (struct machine_spec){
+        .cpu_count = min_size((size_t)sysconf(_SC_NPROCESSORS_ONLN), USUAL_MOST_CPUS),
+        .memory_mib = USUAL_MEMORY_MIB,
+    };
+    bool valid = read_variable(MACHINE_KVM_VARIABLE, 0, 1, &kvm) &&
+                 read_variable(MACHINE_CPUS_VARIABLE, 1, 255, &spec->cpu_count) &&
+                 read_variable(MACHINE_MEMORY_VARIABLE, 256, 1 << 20, &spec->memory_mib);
+    spec->kvm = kvm == 1;
+    return valid;
+}
