@@ -75,10 +75,11 @@ struct board_link {
     board_ref next;
     int32_t peer;
     char transport[8];
-    ATOMIC(uint64_t) sent;       /* Accepted by the transport. */
-    ATOMIC(uint64_t) completed;  /* Of those, the ones that have left this rank. */
-    ATOMIC(uint64_t) received;   /* Of those that the peer sent, the ones handed up here. */
-    ATOMIC(bool) broken;         /* What is still missing, in either direction, will never come. */
+    ATOMIC(uint64_t) sent;      /* Accepted by the transport. */
+    ATOMIC(uint64_t) completed; /* Of those, the ones that have left this rank. */
+    ATOMIC(uint64_t) received;  /* Of those that the peer sent, the ones handed up here. */
+    ATOMIC(uint64_t) underway; /* Connects and RDMA, which end with nothing for the peer to take. */
+    ATOMIC(bool) broken;       /* What is still missing, in either direction, will never come. */
     char state[WAIT_TEXT_BYTES]; /* For the user: "connected", "connection refused by ...". */
 };
 
@@ -97,6 +98,23 @@ enum board_note_kind {
     NOTE_POSTED,       /* `message` is a receive that nothing has matched. */
     NOTE_POOL,         /* Pool `name` has `count` items out; `limit` is its ceiling or -1. */
     NOTE_QUEUE,        /* Queue `name` holds `count` entries. */
+    NOTE_STOCK,    /* `stock` has `limit` in all, by `name` in `parameter`; `count` may be out. */
+    NOTE_HOLDING,  /* Rank `peer` holds `count` of `stock`, as `text` says. Alike ones add up. */
+    NOTE_SHORTAGE, /* `count` sends to `peer` wait for `stock`. */
+};
+
+enum board_stock_kind {
+    STOCK_CREDITS,
+    STOCK_RECEIVE_BUFFERS,
+    STOCK_REGISTERED_BYTES
+};
+
+/* Something of limited supply, of which several ranks may each know a part. */
+struct board_stock {
+    enum board_stock_kind kind;
+    int32_t owner;
+    int32_t user;  /* The one rank that draws on it, or WAIT_ANY. */
+    int32_t queue; /* Or WAIT_ANY. */
 };
 
 /* A piece of a rank's state, written when the rank is inspected. */
@@ -107,6 +125,9 @@ struct board_note {
     char name[40];
     char parameter[40]; /* The MCA parameter that sets `limit`. */
     int64_t count, limit;
+    struct board_stock stock;
+    int32_t peer;
+    char text[80];
 };
 
 enum board_failure_kind {
@@ -158,9 +179,10 @@ struct board_rank {
     concurrent; /* MPI_THREAD_MULTIPLE: a thread may call MPI while another is in it. */
     ATOMIC(bool) any_thread; /* Threads other than the one that initialised MPI may call it. */
     ATOMIC(uint32_t) init_thread;
-    ATOMIC(uint32_t) fences;  /* Fences entered. */
-    ATOMIC(bool) published;   /* Its modex keys are committed. */
-    ATOMIC(uint64_t) backlog; /* Work queued until a transport or a pool has room. */
+    ATOMIC(uint32_t) fences;    /* Fences entered. */
+    ATOMIC(bool) published;     /* Its modex keys are committed. */
+    ATOMIC(uint64_t) backlog;   /* Work queued until a transport or a pool has room. */
+    ATOMIC(bool) awaits_memory; /* Some of it waits for any registration to be released. */
     ATOMIC(board_ref) threads, links, comms, notes; /* Newest first. */
     ATOMIC(board_ref) failure;
     void (*inspect)(const char *system_wait); /* In sim: see world_on_inspect(). */

@@ -53,6 +53,7 @@ static const struct fact_type fact_types[FACT_KIND_COUNT] = {
     [FACT_CONNECTION] = {"connection", {"state", "peer", "attempt"}, connection_symbol},
     [FACT_FENCE] = {"fence", {"ordinal", "ranks"}, NULL},
     [FACT_SYNC] = {"synchronised", {"call", "turn", "result"}, call_symbol},
+    [FACT_CREDITS] = {"returned", {"peer", "queue", "credits", "acknowledgements"}, NULL},
 };
 
 void fact_format(enum fact_kind kind, const int64_t fields[FACT_MAX_FIELDS], char *text,
@@ -79,6 +80,10 @@ const char *choice_name(enum choice_kind kind)
 {
     static const char *const names[CHOICE_KIND_COUNT] = {
         [CHOICE_SENT_AT_ONCE] = "whether a send left at once",
+        [CHOICE_REGISTERED] = "whether memory could be registered",
+        [CHOICE_WORK_STATUS] = "how a work request ended",
+        [CHOICE_QUEUE_RAN_LOW] = "whether a shared queue had run low",
+        [CHOICE_LARGEST_TRANSFER] = "the largest transfer of a port",
     };
     return names[kind];
 }

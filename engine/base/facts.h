@@ -18,6 +18,7 @@ enum fact_kind {
     FACT_CONNECTION, /* state, peer, attempt */
     FACT_FENCE,      /* ordinal, ranks */
     FACT_SYNC,       /* call, turn, result */
+    FACT_CREDITS,    /* peer, queue, credits, acknowledgements */
     FACT_KIND_COUNT
 };
 
@@ -48,6 +49,10 @@ enum connection_state {
 
 enum choice_kind {
     CHOICE_SENT_AT_ONCE, /* Whether a send left in the call that made it. */
+    CHOICE_REGISTERED,   /* The registration cache's answer. */
+    CHOICE_WORK_STATUS,  /* How a work request ended. */
+    CHOICE_QUEUE_RAN_LOW,
+    CHOICE_LARGEST_TRANSFER, /* Of a port; 0 if there is none. */
     CHOICE_KIND_COUNT
 };
 

@@ -95,7 +95,8 @@ bool gate_is_exact_replay(void);
 /* ---- The engine's own threads. ---- */
 
 enum gate_service {
-    SERVICE_RUNTIME
+    SERVICE_RUNTIME,
+    SERVICE_OPENIB_EVENTS
 };
 
 struct gate_thread *gate_service_start(enum gate_service service, const char *name,

@@ -19,6 +19,8 @@ struct inbox_event;
 enum inbox_source_id {
     SOURCE_RUNTIME,
     SOURCE_SELF,
+    SOURCE_DEVICE,
+    SOURCE_OPENIB,
     SOURCE_TCP,
     SOURCE_COUNT
 };

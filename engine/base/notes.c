@@ -1,5 +1,7 @@
 #include "engine/base/notes.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 void note_text(char *field, size_t capacity, const char *text)
@@ -39,5 +41,37 @@ void note_queue(const struct world_place *place, const char *name, size_t count)
         struct board_note note = {.kind = NOTE_QUEUE, .count = (int64_t)count, .limit = -1};
         note_text(note.name, sizeof(note.name), name);
         publish(place, &note);
+    }
+}
+
+void note_stock(const struct world_place *place, struct board_stock stock, int64_t limit,
+                int64_t out, const char *parameter, const char *setting)
+{
+    struct board_note note = {.kind = NOTE_STOCK, .stock = stock, .count = out, .limit = limit};
+    note_text(note.name, sizeof(note.name), setting);
+    note_text(note.parameter, sizeof(note.parameter), parameter);
+    publish(place, &note);
+}
+
+void note_holding(const struct world_place *place, struct board_stock stock, int32_t holder,
+                  int64_t count, const char *how, ...)
+{
+    if (count != 0) {
+        struct board_note note = {
+            .kind = NOTE_HOLDING, .stock = stock, .peer = holder, .count = count};
+        va_list arguments;
+        va_start(arguments, how);
+        vsnprintf(note.text, sizeof(note.text), how, arguments);
+        va_end(arguments);
+        publish(place, &note);
+    }
+}
+
+void note_shortage(const struct world_place *place, struct board_stock stock, int32_t peer,
+                   int64_t count)
+{
+    if (count > 0) {
+        publish(place, &(struct board_note){
+                           .kind = NOTE_SHORTAGE, .stock = stock, .peer = peer, .count = count});
     }
 }

@@ -66,7 +66,8 @@ struct btl_ops {
      * NULL is a shortage, which ends with some later completion or arrival. */
     struct btl_frag *(*alloc)(struct btl_endpoint *endpoint, size_t data_bytes);
 
-    /* Takes the descriptor either way. Sends to one endpoint arrive in order.
+    /* Takes the descriptor either way. Sends to one endpoint arrive in order, unless the
+     * transport `reorders`: then those of one size do.
      * HANGAR_OK:      it has left, and no callback follows.
      * HANGAR_PENDING: `tail` is in use until the callback. */
     enum hangar_status (*send)(struct btl_frag *frag, uint8_t tag);
@@ -82,6 +83,11 @@ struct btl_ops {
 
     /* Runs after the last fence, when nothing polls any more. */
     void (*close)(struct btl *btl);
+
+    /* Optional. Called inside on_receive, `hold` keeps its `data` lent, and the transport's buffer
+     * taken, until `release`. */
+    void *(*hold)(const void *data);
+    void (*release)(struct btl *btl, void *held);
 };
 
 /* Where a transport delivers. The PML fills it in before any progress is made. */
@@ -111,7 +117,12 @@ struct btl {
     const struct btl_context *context;
     struct btl_limits limits; /* `flags` has only what it can really do. */
     size_t get_limit_bytes;
-    size_t index; /* Among the open transports; the BML sets it. */
+    bool reorders;        /* A send may overtake an earlier one of another size. */
+    bool pins_memory;     /* Its registrations are a stock that can run out. */
+    bool closes_together; /* No rank may close it while another still makes progress. */
+    const struct device_params *device; /* NULL if device memory only goes by plain copies. */
+    const char *disabled;               /* Why it reaches no peer at all, or NULL. */
+    size_t index;                       /* Among the open transports; the BML sets it. */
 };
 
 struct btl_component {

@@ -18,7 +18,7 @@ static const struct btl *transport_of(enum pml_queue queue, const struct list *n
 static void count_pending(struct pml *pml, int change)
 {
     pml->pending_count += (size_t)change;
-    pml->record->backlog = pml->pending_count;
+    pml->record->backlog += (uint64_t)change;
 }
 
 void pml_defer(struct pml *pml, enum pml_queue queue, struct list *node)

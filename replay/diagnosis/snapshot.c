@@ -145,7 +145,7 @@ static void read_link(struct snapshot *snapshot, uint32_t rank, const struct boa
     struct flow *in = find_flow(snapshot, (uint32_t)link->peer, rank, link);
     out->link = link;
     out->completed += link->completed;
-    out->sent += link->sent;
+    out->sent += link->sent + link->underway;
     in->received += link->received;
     out->broken |= link->broken;
     in->broken |= link->broken;

@@ -7,6 +7,7 @@
 
 #include "engine/base/memory.h"
 #include "engine/base/notes.h"
+#include "engine/rcache/index.h"
 #include "replay/gate/log_reader.h"
 #include "replay/gate/log_writer.h"
 #include "replay/gate/park.h"
@@ -95,6 +96,7 @@ void gate_thread_leave(void *thread)
         sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
         free(self->signal_stack);
     }
+    rcache_forget(NULL, SIZE_MAX); /* glibc drops the pages of its stack, unseen by any hook. */
     park_finish(self);
     gate_self = NULL;
     spin_acquire(&self->rank->guard);

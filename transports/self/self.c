@@ -116,8 +116,9 @@ static void close_btl(struct btl *btl)
 static enum hangar_status open_btl(const struct btl_context *context, struct btl **btl,
                                    struct hangar_error *error)
 {
-    static const struct btl_ops ops = {add_peer,          alloc_frag, send_frag, register_memory,
-                                       deregister_memory, put,        get,       close_btl};
+    static const struct btl_ops ops = {
+        add_peer,          alloc_frag, send_frag, register_memory,
+        deregister_memory, put,        get,       .close = close_btl};
     static const char *const event_names[] = {"a message to itself", NULL};
     (void)error;
     struct self_btl *self = memory_zeroed(1, sizeof(*self));

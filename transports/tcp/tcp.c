@@ -405,8 +405,9 @@ static void close_btl(struct btl *btl)
 static enum hangar_status open_btl(const struct btl_context *context, struct btl **btl,
                                    struct hangar_error *error)
 {
-    static const struct btl_ops ops = {add_peer,          alloc_frag, send_frag, register_memory,
-                                       deregister_memory, put,        NULL,      close_btl};
+    static const struct btl_ops ops = {add_peer,          alloc_frag,        send_frag,
+                                       register_memory,   deregister_memory, put,
+                                       .close = close_btl};
     static const char *const event_names[] = {"an incoming connection",
                                               "the answer to its connection",
                                               "the refusal of its connection",

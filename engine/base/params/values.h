@@ -4,6 +4,8 @@
 
 #include "engine/base/params/coll.h"
 #include "engine/base/params/core.h"
+#include "engine/base/params/openib.h"
+#include "engine/base/params/rcache.h"
 #include "engine/base/params/tcp.h"
 
 struct params {
@@ -12,6 +14,8 @@ struct params {
     bool async_modex, collect_data, preconnect_all, yield_when_idle;
     struct pml_params ob1;
     struct coll_params coll;
+    struct rcache_params rcache;
+    struct openib_params openib;
     struct btl_limits self;
     struct tcp_params tcp;
     bool given[PARAM_MAX_COUNT]; /* By index; see params_given(). */
