@@ -22,9 +22,9 @@ static struct coll_buffer *outgoing_blocks(struct coll_schedule *schedule, struc
     return blocks;
 }
 
-/* Every message at once, or one pair of them to a round. */
+/* Straight to each rank, with `window` pairs of messages to a round; 0 is all at once. */
 static void direct(struct coll_schedule *schedule, struct coll_blocks send, struct coll_blocks recv,
-                   bool pairwise)
+                   int64_t window)
 {
     int32_t rank = schedule->team.rank;
     struct coll_buffer *outgoing = outgoing_blocks(schedule, send, recv);
@@ -34,7 +34,7 @@ static void direct(struct coll_schedule *schedule, struct coll_blocks send, stru
         int32_t from = rank_after(schedule, rank, -distance);
         schedule_recv(schedule, blocks_at(recv, from), from);
         schedule_send(schedule, outgoing[to], to);
-        if (pairwise) {
+        if (window > 0 && distance % window == 0) {
             schedule_wait(schedule);
         }
     }
@@ -94,11 +94,18 @@ void coll_alltoall(struct coll_schedule *schedule, struct coll_blocks send, stru
         bruck(schedule, source, recv, block_bytes);
         break;
     case ALLTOALL_LINEAR:
-        direct(schedule, send, recv, false);
+        direct(schedule, send, recv, 0);
+        break;
+    case ALLTOALL_LINEAR_SYNC:
+        direct(schedule, send, recv, choose_params()->alltoall_max_requests);
+        break;
+    case ALLTOALL_PAIRWISE:
+        direct(schedule, send, recv, 1);
         break;
     case ALLTOALL_TWO_PROC:
-    case ALLTOALL_PAIRWISE:
-        direct(schedule, send, recv, true);
+        if (schedule_require_pair(schedule)) {
+            direct(schedule, send, recv, 1);
+        }
         break;
     }
 }
@@ -106,5 +113,5 @@ void coll_alltoall(struct coll_schedule *schedule, struct coll_blocks send, stru
 void coll_alltoallv(struct coll_schedule *schedule, struct coll_blocks send,
                     struct coll_blocks recv)
 {
-    direct(schedule, send, recv, true);
+    direct(schedule, send, recv, 1);
 }

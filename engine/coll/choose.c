@@ -1,18 +1,34 @@
-/* Barrier, bcast, allreduce and alltoall follow the fixed rules of Open MPI 3.1. */
+/* Barrier, bcast, allreduce and alltoall follow the fixed rules of Open MPI 3.1, unless a parameter
+ * forces an algorithm. */
 #include "engine/coll/choose.h"
+
+#include "engine/base/gate.h"
 
 #define KIB ((size_t)1024)
 #define MIB (KIB * KIB)
 
+const struct coll_params *choose_params(void)
+{
+    return &gate_place()->board->job.params.coll;
+}
+
+static bool is_forced(const struct coll_forced *forced)
+{
+    return forced->algorithm != 0 && choose_params()->use_dynamic_rules;
+}
+
 enum barrier_algorithm choose_barrier(int32_t ranks)
 {
+    if (is_forced(&choose_params()->barrier)) {
+        return choose_params()->barrier.algorithm;
+    }
     if (ranks == 2) {
         return BARRIER_TWO_PROC;
     }
     return (ranks & (ranks - 1)) == 0 ? BARRIER_RECURSIVE_DOUBLING : BARRIER_BRUCK;
 }
 
-struct bcast_choice choose_bcast(int32_t ranks, size_t bytes, size_t elements)
+static struct bcast_choice fixed_bcast(int32_t ranks, size_t bytes, size_t elements)
 {
     double size = (double)bytes;
     if (bytes < 2048 || elements <= 1) {
@@ -36,9 +52,36 @@ struct bcast_choice choose_bcast(int32_t ranks, size_t bytes, size_t elements)
     return (struct bcast_choice){BCAST_PIPELINE, 8 * KIB};
 }
 
+struct bcast_choice choose_bcast(int32_t ranks, size_t bytes, size_t elements)
+{
+    const struct coll_forced *forced = &choose_params()->bcast;
+    if (!is_forced(forced)) {
+        return fixed_bcast(ranks, bytes, elements);
+    }
+    if (forced->algorithm >= BCAST_SCATTER_ALLGATHER && elements < (size_t)ranks) {
+        return (struct bcast_choice){BCAST_BASIC_LINEAR, 0};
+    }
+    return (struct bcast_choice){forced->algorithm, (size_t)forced->segment_bytes};
+}
+
+/* The algorithms that share out the elements need one for each rank, and combine out of order. */
+static struct allreduce_choice forced_allreduce(const struct coll_forced *forced, bool divisible)
+{
+    if (forced->algorithm >= ALLREDUCE_RING && !divisible) {
+        return (struct allreduce_choice){ALLREDUCE_RECURSIVE_DOUBLING, 0};
+    }
+    bool segmented = forced->algorithm == ALLREDUCE_SEGMENTED_RING;
+    return (struct allreduce_choice){forced->algorithm,
+                                     segmented ? (size_t)forced->segment_bytes : 0};
+}
+
 struct allreduce_choice choose_allreduce(int32_t ranks, size_t bytes, size_t elements,
                                          bool commutative)
 {
+    if (is_forced(&choose_params()->allreduce)) {
+        return forced_allreduce(&choose_params()->allreduce,
+                                commutative && elements >= (size_t)ranks);
+    }
     if (bytes < 10000) {
         return (struct allreduce_choice){ALLREDUCE_RECURSIVE_DOUBLING, 0};
     }
@@ -53,13 +96,18 @@ struct allreduce_choice choose_allreduce(int32_t ranks, size_t bytes, size_t ele
 
 enum alltoall_algorithm choose_alltoall(int32_t ranks, size_t block_bytes)
 {
+    const struct coll_params *params = choose_params();
+    if (is_forced(&params->alltoall)) {
+        return params->alltoall.algorithm;
+    }
     if (ranks == 2) {
         return ALLTOALL_TWO_PROC;
     }
-    if (block_bytes < 200 && ranks > 12) {
+    if (block_bytes < (size_t)params->alltoall_small_bytes && ranks > 12) {
         return ALLTOALL_MODIFIED_BRUCK;
     }
-    return block_bytes < 3000 ? ALLTOALL_LINEAR : ALLTOALL_PAIRWISE;
+    return block_bytes < (size_t)params->alltoall_intermediate_bytes ? ALLTOALL_LINEAR
+                                                                     : ALLTOALL_PAIRWISE;
 }
 
 bool choose_rooted_tree(int32_t ranks, size_t block_bytes)

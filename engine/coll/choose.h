@@ -1,45 +1,63 @@
 /* Which algorithm runs. Every rank must reach the same answer, so a choice depends only on the
- * number of ranks and the type signature. */
+ * parameters, the number of ranks and the type signature. */
 #ifndef HANGAR_COLL_CHOOSE_H
 #define HANGAR_COLL_CHOOSE_H
 
-#include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
+
+#include "engine/base/params/coll.h"
 
 /* For these four, the numbers are those of Open MPI's coll_tuned_*_algorithm. */
 
 enum barrier_algorithm {
-    BARRIER_RECURSIVE_DOUBLING = 3,
-    BARRIER_BRUCK = 4,
-    BARRIER_TWO_PROC = 5,
+    BARRIER_LINEAR = 1,
+    BARRIER_DOUBLE_RING,
+    BARRIER_RECURSIVE_DOUBLING,
+    BARRIER_BRUCK,
+    BARRIER_TWO_PROC,
+    BARRIER_TREE,
 };
 
-struct bcast_choice {
-    enum {
-        BCAST_PIPELINE = 3,
-        BCAST_SPLIT_BINARY_TREE = 4,
-        BCAST_BINOMIAL = 6,
-    } algorithm;
-    size_t segment_bytes; /* 0 is unsegmented. */
+enum bcast_algorithm {
+    BCAST_BASIC_LINEAR = 1,
+    BCAST_CHAIN,
+    BCAST_PIPELINE,
+    BCAST_SPLIT_BINARY_TREE,
+    BCAST_BINARY_TREE,
+    BCAST_BINOMIAL,
+    BCAST_KNOMIAL,
+    BCAST_SCATTER_ALLGATHER,
+    BCAST_SCATTER_ALLGATHER_RING,
 };
 
-struct allreduce_choice {
-    enum {
-        ALLREDUCE_NONOVERLAPPING = 2,
-        ALLREDUCE_RECURSIVE_DOUBLING = 3,
-        ALLREDUCE_RING = 4,
-        ALLREDUCE_SEGMENTED_RING = 5,
-    } algorithm;
-    size_t segment_bytes;
+enum allreduce_algorithm {
+    ALLREDUCE_BASIC_LINEAR = 1,
+    ALLREDUCE_NONOVERLAPPING,
+    ALLREDUCE_RECURSIVE_DOUBLING,
+    ALLREDUCE_RING,
+    ALLREDUCE_SEGMENTED_RING,
+    ALLREDUCE_RABENSEIFNER,
 };
 
 enum alltoall_algorithm {
     ALLTOALL_LINEAR = 1,
-    ALLTOALL_PAIRWISE = 2,
-    ALLTOALL_MODIFIED_BRUCK = 3,
-    ALLTOALL_TWO_PROC = 5,
+    ALLTOALL_PAIRWISE,
+    ALLTOALL_MODIFIED_BRUCK,
+    ALLTOALL_LINEAR_SYNC,
+    ALLTOALL_TWO_PROC,
 };
+
+struct bcast_choice {
+    enum bcast_algorithm algorithm;
+    size_t segment_bytes; /* 0 is unsegmented. */
+};
+
+struct allreduce_choice {
+    enum allreduce_algorithm algorithm;
+    size_t segment_bytes;
+};
+
+const struct coll_params *choose_params(void);
 
 enum barrier_algorithm choose_barrier(int32_t ranks);
 struct bcast_choice choose_bcast(int32_t ranks, size_t bytes, size_t elements);

@@ -85,6 +85,14 @@ void schedule_combine(struct coll_schedule *schedule, struct coll_buffer left,
     append(schedule, (struct step){.kind = STEP_COMBINE, .from = left, .to = right});
 }
 
+bool schedule_require_pair(struct coll_schedule *schedule)
+{
+    if (schedule->team.size > 2) {
+        schedule->own_block.error = HANGAR_ERR_INVALID;
+    }
+    return schedule->team.size <= 2;
+}
+
 struct coll_buffer schedule_scratch(struct coll_schedule *schedule, size_t count,
                                     const struct coll_type *type)
 {

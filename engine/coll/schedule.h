@@ -13,7 +13,7 @@ struct coll_schedule {
     size_t step_count, step_capacity, next_step;
     struct scratch *scratch;
     struct pml_request *request;
-    struct pml_status own_block; /* Says so if a local copy did not fit. */
+    struct pml_status own_block; /* Says so if a local copy did not fit, or the algorithm. */
 };
 
 void schedule_send(struct coll_schedule *schedule, struct coll_buffer buffer, int32_t peer);
@@ -29,6 +29,9 @@ void schedule_copy(struct coll_schedule *schedule, struct coll_buffer from, stru
 /* Applies the schedule's `op`; the result replaces `right`. */
 void schedule_combine(struct coll_schedule *schedule, struct coll_buffer left,
                       struct coll_buffer right);
+
+/* For the two_proc algorithms. With more ranks the schedule ends in HANGAR_ERR_INVALID. */
+bool schedule_require_pair(struct coll_schedule *schedule);
 
 /* Memory that lasts as long as the schedule. */
 struct coll_buffer schedule_scratch(struct coll_schedule *schedule, size_t count,
@@ -92,6 +95,11 @@ static inline int32_t rank_after(const struct coll_schedule *schedule, int32_t r
 static inline int32_t min_rank(int32_t a, int32_t b)
 {
     return a < b ? a : b;
+}
+
+static inline int32_t highest_bit(int32_t value)
+{
+    return 1 << (31 - __builtin_clz((unsigned)value));
 }
 
 /* In the ordered binomial tree, `node` heads the nodes from itself up to node + span. Its parent is

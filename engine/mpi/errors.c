@@ -8,7 +8,7 @@
 #define CLASS(error, meaning) [error] = {#error, meaning}
 
 static const struct {
-    char name[20], meaning[44];
+    char name[32], meaning[44];
 } classes[] = {
     CLASS(MPI_SUCCESS, "no error"),
     CLASS(MPI_ERR_BUFFER, "invalid buffer"),
@@ -30,18 +30,31 @@ static const struct {
     CLASS(MPI_ERR_IN_STATUS, "the error codes are in the statuses"),
     CLASS(MPI_ERR_PENDING, "the request is still pending"),
     CLASS(MPI_ERR_REQUEST, "invalid request"),
+    CLASS(MPI_ERR_INFO, "invalid info object"),
+    CLASS(MPI_ERR_INFO_KEY, "invalid info key"),
+    CLASS(MPI_ERR_INFO_VALUE, "invalid info value"),
+    CLASS(MPI_ERR_INFO_NOKEY, "the info object has no such key"),
+    CLASS(MPI_ERR_NO_MEM, "out of memory"),
+    CLASS(MPI_ERR_UNSUPPORTED_OPERATION, "unsupported operation"),
+    CLASS(MPI_ERR_BASE, "not an address from MPI_Alloc_mem"),
+    CLASS(MPI_ERR_KEYVAL, "invalid attribute key"),
 };
+
+static bool is_class(int error)
+{
+    return (size_t)error < ARRAY_LENGTH(classes) && classes[error].name[0] != '\0';
+}
 
 const char *mpi_error_name(int error)
 {
-    return classes[error].name;
+    return is_class(error) ? classes[error].name : "an error code of the program's";
 }
 
 static bool check_code(struct mpi_call *call, int errorcode)
 {
-    return (size_t)errorcode < ARRAY_LENGTH(classes) ||
-           mpi_fail(call, MPI_ERR_ARG, "errorcode is %d, but must be from 0 to %zu", errorcode,
-                    ARRAY_LENGTH(classes) - 1);
+    return is_class(errorcode) ||
+           mpi_fail(call, MPI_ERR_ARG, "errorcode is %d, but must be a code that MPI returns",
+                    errorcode);
 }
 
 int PMPI_Error_class(int errorcode, int *errorclass)

@@ -46,6 +46,11 @@ static void status_set_empty(MPI_Status *status)
 
 static bool check_collective(struct mpi_call *call, const struct pml_status *result)
 {
+    if (result->error == HANGAR_ERR_INVALID) {
+        return mpi_fail(call, MPI_ERR_UNSUPPORTED_OPERATION,
+                        "a coll_tuned parameter forces the two_proc algorithm, but the "
+                        "communicator has more than two ranks");
+    }
     return result->error == HANGAR_OK ||
            mpi_fail(call, MPI_ERR_TRUNCATE,
                     "rank %d sent %zu bytes where this rank expected %zu: the counts or datatypes "
