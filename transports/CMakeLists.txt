@@ -1,2 +1,4 @@
+add_subdirectory(datagram)
 add_subdirectory(self)
 add_subdirectory(tcp)
+add_subdirectory(vader)

@@ -4,7 +4,7 @@ get_property(engine_libraries GLOBAL PROPERTY HANGAR_ENGINE_LIBRARIES)
 
 foreach(world host sim)
     set(library hangar_mpi_${world})
-    add_library(${library} SHARED ${engine_sources} btls.c ${world}.c)
+    add_library(${library} SHARED ${engine_sources} btls.c ${world}.c ${world}_node.c)
     target_link_libraries(${library} PRIVATE
         hangar_base hangar_trace_block PkgConfig::LIBEVENT ${engine_libraries})
     target_link_options(${library} PRIVATE LINKER:-z,now LINKER:-z,relro)
@@ -23,3 +23,5 @@ add_executable(hangar-player ${PROJECT_SOURCE_DIR}/replay/player/main.c)
 target_link_libraries(hangar-player PRIVATE hangar_mpi_host)
 set_target_properties(hangar-player PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${HANGAR_LIB_DIR} BUILD_RPATH_USE_ORIGIN ON)
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/sim/ipc ${PROJECT_BINARY_DIR}/sim/ipc)

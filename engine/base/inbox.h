@@ -22,6 +22,8 @@ enum inbox_source_id {
     SOURCE_DEVICE,
     SOURCE_OPENIB,
     SOURCE_TCP,
+    SOURCE_VADER,
+    SOURCE_OFI,
     SOURCE_COUNT
 };
 

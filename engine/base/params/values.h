@@ -7,6 +7,7 @@
 #include "engine/base/params/openib.h"
 #include "engine/base/params/rcache.h"
 #include "engine/base/params/tcp.h"
+#include "engine/base/params/vader.h"
 
 struct params {
     char pml[PARAM_TEXT_BYTES], btl[PARAM_TEXT_BYTES];
@@ -18,6 +19,7 @@ struct params {
     struct openib_params openib;
     struct btl_limits self;
     struct tcp_params tcp;
+    struct vader_params vader;
     bool given[PARAM_MAX_COUNT]; /* By index; see params_given(). */
 };
 

@@ -1,0 +1,1 @@
+target_sources(hangar_sim PRIVATE copy.c doorbell.c)
