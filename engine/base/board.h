@@ -25,6 +25,7 @@ enum stream {
 enum {
     BOARD_STACK_FRAMES = 48,
     BOARD_TEXT_BYTES = 400,
+    BOARD_LINK_TEXT_BYTES = 256,
     /* The program's threads are numbered from 0 as they are created; the engine's from here. */
     BOARD_FIRST_SERVICE_THREAD = 1 << 20,
 };
@@ -80,7 +81,7 @@ struct board_link {
     ATOMIC(uint64_t) received;  /* Of those that the peer sent, the ones handed up here. */
     ATOMIC(uint64_t) underway; /* Connects and RDMA, which end with nothing for the peer to take. */
     ATOMIC(bool) broken;       /* What is still missing, in either direction, will never come. */
-    char state[WAIT_TEXT_BYTES]; /* For the user: "connected", "connection refused by ...". */
+    char state[BOARD_LINK_TEXT_BYTES]; /* For the user: "connected", or what failed and a cure. */
 };
 
 /* A communicator of this rank. Its members are the ranks that list the same key. */

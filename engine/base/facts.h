@@ -53,6 +53,8 @@ enum choice_kind {
     CHOICE_WORK_STATUS,  /* How a work request ended. */
     CHOICE_QUEUE_RAN_LOW,
     CHOICE_LARGEST_TRANSFER, /* Of a port; 0 if there is none. */
+    CHOICE_LINK_COUNT,       /* How many connections lead to a peer. */
+    CHOICE_LINK_WEIGHT,      /* The share of long messages that one of them carries. */
     CHOICE_KIND_COUNT
 };
 

@@ -67,7 +67,8 @@ struct btl_ops {
     struct btl_frag *(*alloc)(struct btl_endpoint *endpoint, size_t data_bytes);
 
     /* Takes the descriptor either way. Sends to one endpoint arrive in order, unless the
-     * transport `reorders`: then those of one size do.
+     * transport `reorders`: then those of one size do. Striped over several links, a send may
+     * overtake fewer than 16,384 others of any size.
      * HANGAR_OK:      it has left, and no callback follows.
      * HANGAR_PENDING: `tail` is in use until the callback. */
     enum hangar_status (*send)(struct btl_frag *frag, uint8_t tag);
