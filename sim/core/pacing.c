@@ -60,6 +60,13 @@ void sim_call_was_fruitless(void)
     }
 }
 
+void sim_call_polled(struct sim_wait poll)
+{
+    sim_self->poll = poll;
+    sim_call_was_fruitless();
+    sim_self->poll.call = NULL;
+}
+
 void sim_switch_point(void)
 {
     sim_call_begin();

@@ -18,6 +18,9 @@ bool sim_call_begin(void);
 /* The call found nothing, or only read the clock. After a few in a row, time passes here. */
 void sim_call_was_fruitless(void);
 
+/* The same, for a call that a program repeats in order to wait. A diagnosis can then name it. */
+void sim_call_polled(struct sim_wait poll);
+
 static inline void sim_call_was_fruitful(void)
 {
     sim_self->fruitless_calls = 0;

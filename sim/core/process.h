@@ -5,7 +5,7 @@
 #include "engine/base/list.h"
 #include "sim/sim.h"
 
-#define SIM_MAX_LOCALS 16
+#define SIM_MAX_LOCALS 24
 
 /* IDs count from above any that Linux gives, so one that leaks to the kernel names no process. */
 #define SIM_DRIVER_PID 5000000
@@ -56,6 +56,16 @@ static inline void *sim_local(struct sim_process *process, struct sim_local *loc
 {
     void *state = process->locals[local->slot];
     return state != NULL ? state : sim_local_create(process, local);
+}
+
+/* For state that is the head of a list. */
+static inline struct list *sim_local_list(struct sim_process *process, struct sim_local *local)
+{
+    struct list *head = sim_local(process, local);
+    if (head->next == NULL) {
+        list_init(head);
+    }
+    return head;
 }
 
 #endif

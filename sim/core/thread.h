@@ -46,6 +46,7 @@ struct sim_thread {
     void *visit_argument;
 
     struct sim_wait wait;
+    struct sim_wait poll; /* Has a `call` while it backs off in one that it repeats to wait. */
     struct list wait_node;
     const void *wait_address;
     uint32_t wait_bits;
