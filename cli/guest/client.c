@@ -195,6 +195,21 @@ static int run_at(struct client *client, const char *address)
     return client->status;
 }
 
+static bool is_guests_own(const char *path)
+{
+    return strncmp(path, "/dev/", strlen("/dev/")) == 0 ||
+           strncmp(path, "/proc/", strlen("/proc/")) == 0;
+}
+
+bool client_can_see(const char *path)
+{
+    struct path resolved;
+    bool hidden =
+        is_guests_own(path) || (realpath(path, resolved.text) && is_guests_own(resolved.text));
+    return !hidden ||
+           report_refusal("the guest cannot see %s, since it has its own /dev and /proc", path);
+}
+
 int client_run(const struct errand *errand)
 {
     struct client client = {.errand = errand, .status = UNDECIDED};
@@ -203,6 +218,9 @@ int client_run(const struct errand *errand)
     }
     if (getcwd(client.folder.text, sizeof(client.folder.text)) == NULL) {
         report_notice("cannot name the working directory to the guest: %s", strerror(errno));
+        return EXIT_BAD_INPUT;
+    }
+    if (!client_can_see(client.folder.text)) {
         return EXIT_BAD_INPUT;
     }
     if (server_shared_address() != NULL) {

@@ -11,6 +11,9 @@ struct errand {
     void *context;
 };
 
+/* Whether the guest finds the same file at `path`. Reports it if not. */
+bool client_can_see(const char *path);
+
 /* Lends the command our standard streams, folder, environment and signals. Returns the status to
  * exit with, having reported any failure of its own. */
 int client_run(const struct errand *errand);

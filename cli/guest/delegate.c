@@ -51,6 +51,9 @@ static int run_again(const char *name, struct words words, struct outputs *outpu
 int guest_delegate(const char *name, struct words words, const struct options *options,
                    json_t **result)
 {
+    if (options->trace_path != NULL && !client_can_see(options->trace_path)) {
+        return EXIT_BAD_INPUT;
+    }
     struct outputs outputs = {0};
     struct hangar_error error;
     /* Other commands may write no trace, or several. */

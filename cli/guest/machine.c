@@ -17,11 +17,15 @@
 
 #define QEMU "qemu-system-x86_64"
 
+/* Emulation does `rep movsb` a byte at a time, so the guest must not think it fast. */
+#define PROCESSOR "max,la57=off,erms=off,fsrm=off"
+
 /* The guest guards nothing, so it spends no time on hardening or self-tests. On a busy host it
  * may be kept waiting at any moment, so it must not check its timers against each other. */
 #define KERNEL_OPTIONS \
     "console=ttyS0 quiet panic=-1 mitigations=off init_on_alloc=0 randomize_kstack_offset=off " \
-    "cryptomgr.notests audit=0 security=none no_timer_check tsc=reliable nowatchdog"
+    "cryptomgr.notests audit=0 security=none no_timer_check tsc=reliable nowatchdog " \
+    "norandmaps pci=noacpi rodata=off"
 
 enum {
     PORT_FD = 3,
@@ -80,7 +84,7 @@ static void exec_qemu(const struct machine_spec *spec)
     /* clang-format off */
     char *const argv[] = {
         QEMU, "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-nic", "none",
-        "-accel", spec->kvm ? "kvm" : "tcg", "-cpu", "max,la57=off",
+        "-accel", spec->kvm ? "kvm" : "tcg", "-cpu", spec->kvm ? "host" : PROCESSOR,
         "-smp", text("%" PRIu64, spec->cpu_count), "-m", text("%" PRIu64, spec->memory_mib),
         "-kernel", text("%s/kernel", spec->image.text),
         "-initrd", text("%s/initramfs", spec->image.text),

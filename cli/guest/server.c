@@ -124,6 +124,9 @@ static void withdraw(int listener, int owner)
 {
     setsid();
     prctl(PR_SET_NAME, "guest-keeper");
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
     owner = fcntl(owner, F_DUPFD, OWNER_FD + 1);
     dup2(listener, LISTENER_FD);
     dup2(owner, OWNER_FD);

@@ -1,8 +1,20 @@
 import functools
+import os
 import subprocess
 
 import pytest
 from harness import BIN, PROGRAMS, WORLDS, Hangar
+
+
+def pytest_configure(config):
+    """Gives every worker the same guest, which boots when a test first needs it."""
+    if hasattr(config, "workerinput"):
+        return
+    holder = subprocess.Popen(
+        [BIN / "hangar", "guest", "--share", "sh", "-c", 'echo "$HANGAR_GUEST"; exec cat'],
+        stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    os.environ["HANGAR_GUEST"] = holder.stdout.readline().strip()
+    config.add_cleanup(holder.communicate)
 
 
 @pytest.fixture

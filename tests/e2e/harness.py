@@ -1,4 +1,5 @@
 """Runs the built `hangar` command as a user would."""
+import functools
 import json
 import os
 import signal
@@ -27,6 +28,18 @@ def line_of(source, marker):
     return number
 
 
+@functools.cache
+def boot_guest():
+    """Keeps the shared guest's boot out of each test's time limit and standard error."""
+    subprocess.run([BIN / "hangar", "guest", "true"], stdin=subprocess.DEVNULL, check=True,
+                   timeout=900)
+
+
+def boot_guest_for(arguments):
+    if "roce" in arguments or "--on=roce" in arguments or "guest" in arguments[:1]:
+        boot_guest()
+
+
 @dataclass
 class Result:
     status: int
@@ -40,29 +53,39 @@ class Result:
         return self
 
 
+def finish(process, timeout=120, stdin=None):
+    """Waits for a process from Hangar.start, and kills it if it takes too long."""
+    began = time.monotonic()
+    try:
+        stdout, stderr = process.communicate(stdin, timeout=timeout)
+    except subprocess.TimeoutExpired:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
+        raise
+    return Result(process.returncode, stdout, stderr, None, time.monotonic() - began)
+
+
 class Hangar:
     """Each call runs one command in `folder`, with --json, and is bounded in time."""
 
     def __init__(self, folder):
         self.folder = folder
 
-    def start(self, *arguments, env=None):
+    def start(self, *arguments, env=None, **streams):
+        boot_guest_for(arguments)
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE,
+                   "stderr": subprocess.PIPE, **streams}
         return subprocess.Popen(
             [BIN / "hangar", *map(str, arguments)], cwd=self.folder, text=True, errors="replace",
-            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-            env={**os.environ, **(env or {})}, start_new_session=True)
+            env={**os.environ, **(env or {})}, start_new_session=True, **streams)
+
+    def guest(self, *command, env=None, timeout=120):
+        """Runs any command where there is an rxe device. The result has no JSON."""
+        return finish(self.start("guest", "--", *command, env=env), timeout)
 
     def __call__(self, command, *arguments, env=None, timeout=120):
         report = self.folder / "result.json"
         report.unlink(missing_ok=True)
-        began = time.monotonic()
-        process = self.start(command, "--json", report, *arguments, env=env)
-        try:
-            stdout, stderr = process.communicate(timeout=timeout)
-        except subprocess.TimeoutExpired:
-            os.killpg(process.pid, signal.SIGKILL)
-            process.communicate()
-            raise
-        seconds = time.monotonic() - began
-        result = json.loads(report.read_text()) if report.exists() else None
-        return Result(process.returncode, stdout, stderr, result, seconds)
+        result = finish(self.start(command, "--json", report, *arguments, env=env), timeout)
+        result.json = json.loads(report.read_text()) if report.exists() else None
+        return result
