@@ -89,12 +89,16 @@ static void poll_on(struct mpi_player *mpi, struct trailing_polls *polls)
     }
 }
 
-static void *play_thread(void *mpi)
+const struct call *player_play_until(struct mpi_player *mpi, enum call_kind stop)
 {
     struct gate_thread *self = gate_self;
     struct trailing_polls polls = {0};
     const struct call *next = NULL;
     while ((next = log_next_call(self)) != NULL) {
+        if (next->kind == stop) {
+            forget_polls(&polls);
+            return next;
+        }
         struct call call = copy_call(next);
         play(mpi, &call, &polls);
         free_call(&call);
@@ -105,6 +109,12 @@ static void *play_thread(void *mpi)
     }
     forget_polls(&polls);
     park_for_good(self, WAIT_RAN_OUT);
+}
+
+static void *play_thread(void *mpi)
+{
+    player_play_until(mpi, CALL_NONE);
+    return NULL;
 }
 
 int hangar_play(void)

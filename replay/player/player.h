@@ -22,6 +22,10 @@ bool mpi_player_is_poll(enum call_kind kind);
 
 /* ---- For them. ---- */
 
+/* Plays the thread's calls up to the next one of kind `stop`, and gives that one, unplayed. Never
+ * returns if there is none. */
+const struct call *player_play_until(struct mpi_player *mpi, enum call_kind stop);
+
 /* Memory that stands in for one of the call's buffers, or NULL for a null one. It stays valid for
  * good, and holds nothing of meaning. Ends the job if the trace asks for the impossible. */
 void *player_buffer(const struct call *call, size_t place, size_t bytes);
