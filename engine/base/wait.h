@@ -67,6 +67,7 @@ struct wait {
     bool progresses; /* The thread hands up what arrives while it waits. */
     bool polling;    /* Not blocked: this is what its latest failed test or probe asked for. */
     bool any;        /* One operation is enough; otherwise it needs all of them. */
+    bool on_wire;    /* What the trace has next is an event, and not another thread's step. */
     int32_t peer;
     int32_t thread; /* WAIT_NOBODY if unknown, as for the readers of a read-write lock. */
     uint32_t held_since_site;

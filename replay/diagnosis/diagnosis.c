@@ -183,11 +183,22 @@ static void explain_stop(struct scene *scene, struct text *cause)
     scene_explain_waits(scene, false, cause);
 }
 
+/* Threads that await their turn only queue behind one that awaits the wire. */
+static const json_t *first_stalled(const struct scene *scene)
+{
+    for (size_t i = 0; i < scene->snapshot.thread_count; i++) {
+        if (scene->entries[i] != NULL && scene->snapshot.threads[i]->wait.on_wire) {
+            return scene->entries[i];
+        }
+    }
+    return json_array_get(json_object_get(scene->result, "waits"), 0);
+}
+
 static void explain_stall(struct scene *scene, struct text *cause)
 {
     set_verdict(scene, "diverged", "stalled", EXIT_DIVERGED);
     scene_add_waits(scene, false);
-    const json_t *first = json_array_get(json_object_get(scene->result, "waits"), 0);
+    const json_t *first = first_stalled(scene);
     text_add(cause, "The replay left its trace: nothing can move, though the trace goes on.");
     if (field_is(first, "state", "recorded")) {
         field_set_integer(scene->result, "rank", field_integer(first, "rank"));

@@ -165,6 +165,7 @@ static struct inbox_event *await_named(struct inbox *inbox, struct gate_thread *
             break;
         }
         struct wait *wait = park_describe(self, WAIT_RECORDED);
+        wait->on_wire = true;
         name_event(inbox, fields[1], fields[2], fields[4], wait->text, sizeof(wait->text));
         park_sleep(self, NULL);
     }

@@ -18,6 +18,7 @@ class Transport:
 # Each test that takes `transport, world` from on_every_transport runs for every line.
 TRANSPORTS = [
     Transport("tcp", TCP, ["sim", "host"]),
+    Transport("vader", ["--mca", "btl", "self,vader"], ["sim", "host"]),
 ]
 
 on_every_transport = pytest.mark.parametrize("transport, world", [

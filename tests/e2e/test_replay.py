@@ -99,6 +99,14 @@ def test_another_program_diverges_at_its_first_call(hangar, program, world):
     assert "MPI_Init_thread" in replay.stderr and "clock_gettime" in replay.stderr
 
 
+def test_an_event_that_cannot_come_is_a_divergence(hangar, program):
+    slow = program("hang_slow.c")
+    trace, _ = record(hangar, "host", 0, "-np", 2, *TCP, slow, "naps", 0)
+    replay = hangar("replay", "--program", slow, trace, "--", "pauses", 0).expect(112).json
+    assert (replay["kind"], replay["rank"]) == ("stalled", 0)
+    assert replay["recorded"] == "the answer to its connection (tcp, peer 1)"
+
+
 def test_a_loose_replay_keeps_what_the_program_saw(hangar, program, world):
     racy = program("replay_racy.c")
     changed = ["--on", world, "--loose", "--mca", "btl_tcp_eager_limit", "1m"]

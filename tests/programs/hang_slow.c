@@ -1,4 +1,4 @@
-/* hang_slow HOW SECONDS: a correct program in which rank 0 waits a long time for rank 1. */
+/* hang_slow HOW SECONDS: rank 0 waits a long time for rank 1. */
 #include <mpi.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -35,6 +35,8 @@ static void be_slow(const char *how)
         sleep(seconds); /* the sleep */
     } else if (strcmp(how, "computes") == 0) {
         compute();
+    } else if (strcmp(how, "pauses") == 0) {
+        pause(); /* For good, and unseen by the gate. */
     } else {
         for (int i = 0; i < 10 * seconds; i++) {
             usleep(100000);
