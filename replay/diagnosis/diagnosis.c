@@ -219,7 +219,8 @@ static void explain(struct scene *scene, struct text *cause)
     case ENDING_RAN_OUT:
         set_verdict(scene, "ok", "ran-out", 0);
         text_add(cause, "The replay ran out of recorded calls with no deadlock: the recording was "
-                        "stopped while the job could still move.");
+                        "stopped while the job could still move, or it hung in a wait that only "
+                        "--program repeats, such as a read or a raw futex.");
         break;
     case ENDING_FAILED:
     case ENDING_EXITED:
