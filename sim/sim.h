@@ -73,10 +73,18 @@ bool sim_reap(void **context, int *wait_status);
  * which one might: the next timer or packet that is not the caller's own, or SIM_NEVER. */
 uint64_t sim_next_activity_ns(void);
 
+/* From now on, a thread that has polled for so long in a call such as ibv_poll_cq() does not count
+ * as activity, although it goes on polling. SIM_NEVER, as at first, makes it always count. */
+void sim_set_poll_patience(uint64_t patience_ns);
+bool sim_thread_polls(const struct sim_thread *thread);
+
+/* Whether each of its threads waits, sleeps or polls, or has ended. */
+bool sim_process_is_waiting(struct sim_process *process);
+
 /* The threads of a process, oldest first. Pass NULL for the first; NULL follows the last. */
 struct sim_thread *sim_next_thread(struct sim_process *process, struct sim_thread *previous);
 
-/* Names the call that a thread waits in, such as "accept on port 7471". False if it can run. */
+/* Names the call that a thread waits or polls in, such as "accept on port 7471". False if none. */
 bool sim_describe_wait(const struct sim_thread *thread, char *text, size_t capacity);
 
 /* Runs `visit` on another thread's stack, with its globals and thread-local storage in place, as

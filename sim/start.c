@@ -21,6 +21,7 @@
 #include "sim/net/host.h"
 #include "sim/net/platform.h"
 #include "sim/posix/environment.h"
+#include "sim/posix/processor.h"
 #include "sim/posix/signal.h"
 
 int __libc_start_main(sim_main_fn *main, int argc, char **argv, void (*init)(void),
@@ -70,7 +71,8 @@ static void build_network(const struct sim_config *config)
     sim_hosts_init(config);
     sim_channels_init(config);
     sim_platform_start();
-    sim_faults_init(sim_signal_on_fault);
+    sim_faults_init(sim_signal_on_fault,
+                    (struct sim_trap){sim_processor_trapped, sim_processor_emulate});
     sim_platform_load(config);
 }
 
@@ -85,6 +87,7 @@ static int simulate(int argc, char **argv, char **env)
     sim_glibc_init();
     lay_out_images(&config);
     sim_stdio_restore();
+    sim_processor_init();
 
     /* Nothing above depends on the seed. */
     sim_random_seed(config.seed);

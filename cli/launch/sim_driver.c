@@ -15,6 +15,10 @@
 #include "engine/base/world.h"
 #include "sim/sim.h"
 
+#define START_LOOK_NS 1000
+#define START_PATIENCE_NS (10 * NS_PER_MS)
+#define DEFAULT_POLL_PATIENCE_NS (60 * NS_PER_SECOND)
+
 /* The simulator's callbacks take no argument of ours. */
 static struct {
     struct board *board;
@@ -86,15 +90,33 @@ _Noreturn void sim_driver_refuse(void *context, const char *message)
     _exit(2);
 }
 
+/* A server is then listening before its client dials. Threads that keep each other busy may never
+ * all wait, so there is a limit. */
+static void await_first_waits(uint32_t first_rank, uint32_t end_rank)
+{
+    uint64_t deadline_ns = sim_now_ns() + START_PATIENCE_NS;
+    for (uint32_t rank = first_rank; rank < end_rank; rank++) {
+        while (!sim_process_is_waiting(driver.processes[rank]) && sim_now_ns() < deadline_ns) {
+            sim_spend_ns(START_LOOK_NS);
+        }
+    }
+}
+
 static enum hangar_status start(void *world, int *reap_fd, struct hangar_error *error)
 {
     (void)world, (void)error;
     struct board *board = driver.board;
     driver.places = memory_zeroed(board->job.rank_count, sizeof(*driver.places));
     driver.processes = memory_zeroed(board->job.rank_count, sizeof(struct sim_process *));
-    for (uint32_t rank = 0; rank < board->job.rank_count; rank++) {
+    const char *program = NULL; /* The ranks of one program share the text of its path. */
+    for (uint32_t rank = 0, first_rank = 0; rank < board->job.rank_count; rank++) {
         struct rank_command command;
         orders_get_command(board, rank, &command);
+        if (command.path != program) {
+            await_first_waits(first_rank, rank);
+            program = command.path;
+            first_rank = rank;
+        }
         driver.places[rank] = (struct world_place){board, rank};
         driver.processes[rank] = sim_spawn(&(struct sim_spawn_options){
             board_rank(board, rank)->host, command.argv, command.env, &driver.places[rank]});
@@ -122,9 +144,14 @@ static void kill_rank(void *world, uint32_t rank)
     sim_kill(driver.processes[rank], SIGKILL);
 }
 
+static bool uses_mpi(void)
+{
+    return board_rank(driver.board, 0)->inspect != NULL;
+}
+
 struct visit {
     uint32_t rank, ordinal;
-    bool waiting;
+    bool waiting, stuck;
     char wait[WAIT_TEXT_BYTES];
 };
 
@@ -142,7 +169,7 @@ static void inspect_thread(void *argument)
     if (visit->waiting) {
         thread->wait.kind = WAIT_SYSTEM;
         memcpy(thread->wait.text, visit->wait, sizeof(visit->wait));
-        thread->stuck = orders_of(driver.board)->ending.kind == ENDING_DEADLOCK;
+        thread->stuck = visit->stuck;
     }
     site_capture_stack(driver.board, thread);
     thread->inspected = true;
@@ -151,11 +178,16 @@ static void inspect_thread(void *argument)
 static void inspect(void *world)
 {
     (void)world;
+    struct ending *ending = &orders_of(driver.board)->ending;
+    bool is_hung = ending->kind == ENDING_DEADLOCK;
     for (uint32_t rank = 0; rank < driver.board->job.rank_count; rank++) {
         struct sim_process *process = driver.processes[rank];
         struct sim_thread *thread = NULL;
-        struct visit visit = {.rank = rank};
+        struct visit visit = {.rank = rank, .stuck = is_hung};
         while (process != NULL && (thread = sim_next_thread(process, thread)) != NULL) {
+            if (is_hung && !uses_mpi() && sim_thread_polls(thread)) {
+                ending->kind = ENDING_LIVELOCK;
+            }
             visit.waiting = sim_describe_wait(thread, visit.wait, sizeof(visit.wait));
             sim_visit_thread(thread, inspect_thread, &visit);
             visit.ordinal++;
@@ -179,10 +211,21 @@ static int is_ready(const struct event_base *events, const struct event *event, 
     return query.events != 0 && poll(&query, 1, 0) > 0;
 }
 
+/* The watcher judges an MPI program's polling, but cannot see any other's. */
+static uint64_t poll_patience_ns(void)
+{
+    uint64_t patience_ns = orders_of(driver.board)->patience_ns;
+    if (uses_mpi()) {
+        return SIM_NEVER;
+    }
+    return patience_ns != 0 ? patience_ns : DEFAULT_POLL_PATIENCE_NS;
+}
+
 /* What the runtime server has yet to handle may set ranks going again. */
 static uint64_t next_activity_ns(void *world)
 {
     (void)world;
+    sim_set_poll_patience(poll_patience_ns());
     uint64_t next_ns = sim_next_activity_ns();
     bool distant = next_ns > sim_now_ns() + NS_PER_MS;
     if (distant && (event_base_get_num_events(driver.events, EVENT_BASE_COUNT_ACTIVE) > 0 ||

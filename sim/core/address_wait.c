@@ -25,8 +25,8 @@ static struct list *bucket_for(const struct sim_process *owner, const void *addr
     return bucket;
 }
 
-bool sim_address_wait_bits(const void *address, uint32_t bits, struct sim_wait wait,
-                           uint64_t deadline_ns)
+static bool wait_on(const void *address, uint32_t bits, struct sim_wait wait,
+                    enum sim_on_interruption on_interruption, uint64_t deadline_ns)
 {
     if (deadline_ns <= sim_now_ns()) {
         sim_call_was_fruitless();
@@ -35,7 +35,27 @@ bool sim_address_wait_bits(const void *address, uint32_t bits, struct sim_wait w
     sim_self->wait_address = address;
     sim_self->wait_bits = bits;
     list_push_back(bucket_for(owner_of(address), address), &sim_self->wait_node);
-    return sim_wait(wait, deadline_ns);
+    return sim_wait_with(wait, on_interruption, deadline_ns);
+}
+
+bool sim_address_wait_bits(const void *address, uint32_t bits, struct sim_wait wait,
+                           uint64_t deadline_ns)
+{
+    return wait_on(address, bits, wait, SIM_INTERRUPTION_WAITS, deadline_ns);
+}
+
+bool sim_address_wait_interruptibly(const void *address, const char *call, uint64_t deadline_ns)
+{
+    return wait_on(address, SIM_ANY_BITS, (struct sim_wait){.call = call}, SIM_INTERRUPTION_WAKES,
+                   deadline_ns);
+}
+
+void sim_address_interruption_point(const void *address)
+{
+    if (sim_self->interruption != NULL) {
+        sim_address_wake_one(address);
+        sim_interruption_point();
+    }
 }
 
 int sim_address_wake_bits(const void *address, uint32_t bits, int limit)

@@ -13,6 +13,13 @@
 bool sim_address_wait_bits(const void *address, uint32_t bits, struct sim_wait wait,
                            uint64_t deadline_ns);
 
+/* The same, but an interruption ends the wait too. The caller must then run it. */
+bool sim_address_wait_interruptibly(const void *address, const char *call, uint64_t deadline_ns);
+
+/* A cancellation point for a thread that may have just been woken from the address. The wake-up
+ * goes to another waiter, if this one is not to use it. */
+void sim_address_interruption_point(const void *address);
+
 /* Wakes up to `limit` of the waiters that share a bit, oldest first, and returns how many. */
 int sim_address_wake_bits(const void *address, uint32_t bits, int limit);
 

@@ -14,6 +14,7 @@
 static const int fault_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 
 static sim_fault_handler *handle_fault;
+static struct sim_trap own_trap;
 static void (*explain_fault)(void);
 static struct sim_stack armed_stack;
 
@@ -27,6 +28,12 @@ static void arm(struct sim_stack stack)
 
 static void on_fault(int signal, siginfo_t *info, void *machine_context)
 {
+    bool is_trap =
+        signal == SIGSEGV && info->si_code == SI_KERNEL && own_trap.matches(machine_context);
+    if (sim_self == NULL && is_trap) {
+        own_trap.emulate(machine_context);
+        return;
+    }
     if (sim_self == NULL && explain_fault != NULL) {
         explain_fault();
     }
@@ -37,15 +44,20 @@ static void on_fault(int signal, siginfo_t *info, void *machine_context)
     /* A handler that waits keeps the stack that it came in on, so the next fault needs another. */
     struct sim_stack own_stack = armed_stack;
     arm(sim_stack_create(SIGNAL_STACK_BYTES));
-    handle_fault(signal, info, machine_context);
+    if (is_trap) {
+        own_trap.emulate(machine_context);
+    } else {
+        handle_fault(signal, info, machine_context);
+    }
     /* Returning from a signal arms the stack that it came in on. */
     sim_stack_destroy(armed_stack);
     armed_stack = own_stack;
 }
 
-void sim_faults_init(sim_fault_handler *handler)
+void sim_faults_init(sim_fault_handler *handler, struct sim_trap trap)
 {
     handle_fault = handler;
+    own_trap = trap;
     arm(sim_stack_create(SIGNAL_STACK_BYTES));
     struct sigaction action = {.sa_sigaction = on_fault,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};

@@ -8,7 +8,13 @@
 /* Runs as the thread at fault, on a stack of its own, so it may wait or never return. */
 typedef void sim_fault_handler(int signal, siginfo_t *info, void *machine_context);
 
-void sim_faults_init(sim_fault_handler *handler);
+/* An instruction that is made to fault, so that the simulator can carry it out. */
+struct sim_trap {
+    bool (*matches)(const void *machine_context);
+    void (*emulate)(void *machine_context); /* Inside the simulation or outside. */
+};
+
+void sim_faults_init(sim_fault_handler *handler, struct sim_trap trap);
 bool sim_signal_is_fault(int signal);
 
 /* While `explain` is set, it is called for a fault outside the simulation. */

@@ -18,17 +18,20 @@
 volatile uint64_t sim_activity_count;
 
 static uint64_t calls_per_preemption;
+static uint64_t poll_patience_ns = SIM_NEVER;
 
 void sim_pacing_init(void)
 {
     calls_per_preemption = UINT64_C(2) << sim_random_below(4);
 }
 
-static uint64_t back_off_ns(struct sim_thread *self)
+static void back_off(struct sim_thread *self)
 {
     self->polling_since_ns = sim_min(self->polling_since_ns, sim_now_ns());
-    uint64_t share_ns = (sim_now_ns() - self->polling_since_ns) / BACK_OFF_DIVISOR;
-    return sim_min(sim_max(share_ns, MIN_BACK_OFF_NS), MAX_BACK_OFF_NS);
+    uint64_t polled_ns = sim_now_ns() - self->polling_since_ns;
+    uint64_t delay_ns =
+        sim_min(sim_max(polled_ns / BACK_OFF_DIVISOR, MIN_BACK_OFF_NS), MAX_BACK_OFF_NS);
+    sim_back_off(sim_after_ns(delay_ns), self->poll.call != NULL && polled_ns >= poll_patience_ns);
 }
 
 bool sim_call_begin(void)
@@ -43,9 +46,12 @@ bool sim_call_begin(void)
     }
     if (++self->calls_since_wait > MAX_CALLS_WITHOUT_WAIT) {
         self->calls_since_wait -= CALLS_PER_FORCED_BACK_OFF;
-        sim_back_off(sim_after_ns(back_off_ns(self)));
+        back_off(self);
     } else if (self->process->ready_threads > 0 && sim_random_below(calls_per_preemption) == 0) {
         sim_yield();
+    }
+    if (self->is_interruptible_anywhere) {
+        sim_interruption_point();
     }
     return true;
 }
@@ -56,7 +62,7 @@ void sim_call_was_fruitless(void)
     if (self->visit == NULL && ++self->fruitless_calls == FRUITLESS_CALLS_PER_BACK_OFF) {
         self->fruitless_calls = 0;
         self->calls_since_wait = 0;
-        sim_back_off(sim_after_ns(back_off_ns(self)));
+        back_off(self);
     }
 }
 
@@ -64,7 +70,21 @@ void sim_call_polled(struct sim_wait poll)
 {
     sim_self->poll = poll;
     sim_call_was_fruitless();
-    sim_self->poll.call = NULL;
+}
+
+void sim_polls_forget(struct sim_process *process, const void *subject)
+{
+    list_for_each (node, &process->threads) {
+        struct sim_thread *thread = container_of(node, struct sim_thread, process_node);
+        if (thread->poll.subject == subject) {
+            thread->poll.call = NULL;
+        }
+    }
+}
+
+void sim_set_poll_patience(uint64_t patience_ns)
+{
+    poll_patience_ns = patience_ns;
 }
 
 void sim_switch_point(void)

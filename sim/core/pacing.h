@@ -21,10 +21,14 @@ void sim_call_was_fruitless(void);
 /* The same, for a call that a program repeats in order to wait. A diagnosis can then name it. */
 void sim_call_polled(struct sim_wait poll);
 
+/* What such calls were given as their subject is being freed. */
+void sim_polls_forget(struct sim_process *process, const void *subject);
+
 static inline void sim_call_was_fruitful(void)
 {
     sim_self->fruitless_calls = 0;
     sim_self->polling_since_ns = SIM_NEVER;
+    sim_self->poll.call = NULL;
 }
 
 #endif

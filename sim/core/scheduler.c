@@ -39,6 +39,7 @@ static void on_thread_timer(struct sim_timer *timer)
 {
     struct sim_thread *thread = container_of(timer, struct sim_thread, timer);
     thread->timed_out = thread->state != SIM_THREAD_WAKING;
+    timer->is_drivers_own = false;
     list_remove(&thread->wait_node);
     make_ready(thread);
 }
@@ -50,6 +51,7 @@ void sim_wake_at(struct sim_thread *thread, uint64_t time_ns)
     }
     list_remove(&thread->wait_node);
     thread->timed_out = false;
+    thread->timer.is_drivers_own = false;
     if (time_ns <= sim_now_ns()) {
         sim_timer_cancel(&thread->timer);
         make_ready(thread);
@@ -83,20 +85,40 @@ static void park(struct sim_thread *self, enum sim_thread_state state, uint64_t 
     sim_thread_suspend();
 }
 
-bool sim_wait(struct sim_wait wait, uint64_t deadline_ns)
+static bool yields_to_interruption(const struct sim_thread *thread)
+{
+    return thread->interruption != NULL &&
+           (thread->on_interruption != SIM_INTERRUPTION_WAITS || thread->is_interruptible_anywhere);
+}
+
+void sim_interrupt(struct sim_thread *thread)
+{
+    bool is_in_wait = thread->state == SIM_THREAD_WAITING && thread->wait.call != NULL;
+    if (is_in_wait && yields_to_interruption(thread)) {
+        sim_wake(thread);
+    }
+}
+
+bool sim_wait_with(struct sim_wait wait, enum sim_on_interruption on_interruption,
+                   uint64_t deadline_ns)
 {
     struct sim_thread *self = sim_self;
     self->wait = wait;
+    self->on_interruption = on_interruption;
     self->calls_since_wait = 0;
     sim_call_was_fruitful();
     sim_stir(self->process); /* It may have left something in memory for a thread that spins. */
-    park(self, SIM_THREAD_WAITING, deadline_ns);
+    park(self, SIM_THREAD_WAITING, yields_to_interruption(self) ? sim_now_ns() : deadline_ns);
+    if (yields_to_interruption(self) && on_interruption != SIM_INTERRUPTION_WAKES) {
+        self->interruption();
+    }
     return !self->timed_out;
 }
 
-void sim_back_off(uint64_t deadline_ns)
+void sim_back_off(uint64_t deadline_ns, bool is_hopeless)
 {
     list_push_back(&sim_self->process->pollers, &sim_self->wait_node);
+    sim_self->timer.is_drivers_own = is_hopeless;
     park(sim_self, SIM_THREAD_POLLING, deadline_ns);
 }
 

@@ -12,10 +12,27 @@ void sim_scheduler_watch_outside(bool (*check)(bool may_block));
 
 /* Suspends the caller until it is woken (true) or the deadline comes (false). The caller may first
  * put its wait_node on a list, and is taken off it either way. */
-bool sim_wait(struct sim_wait wait, uint64_t deadline_ns);
+bool sim_wait_with(struct sim_wait wait, enum sim_on_interruption on_interruption,
+                   uint64_t deadline_ns);
 
-/* The same, for a thread that could go on but has nothing to do. */
-void sim_back_off(uint64_t deadline_ns);
+static inline bool sim_wait(struct sim_wait wait, uint64_t deadline_ns)
+{
+    return sim_wait_with(wait, SIM_INTERRUPTION_RUNS, deadline_ns);
+}
+
+/* Ends the thread's wait, if it has an interruption and the wait yields to one. */
+void sim_interrupt(struct sim_thread *thread);
+
+static inline void sim_interruption_point(void)
+{
+    if (sim_self->interruption != NULL && sim_self->visit == NULL) {
+        sim_self->interruption();
+    }
+}
+
+/* Suspends a thread that could go on but has nothing to do. If it `is_hopeless`, its next try does
+ * not count as activity. */
+void sim_back_off(uint64_t deadline_ns, bool is_hopeless);
 
 void sim_sleep_until(const char *call, uint64_t deadline_ns);
 

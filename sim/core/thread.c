@@ -161,15 +161,31 @@ struct sim_thread *sim_next_thread(struct sim_process *process, struct sim_threa
     return NULL;
 }
 
+bool sim_thread_polls(const struct sim_thread *thread)
+{
+    return thread->state == SIM_THREAD_POLLING && thread->poll.call != NULL;
+}
+
+bool sim_process_is_waiting(struct sim_process *process)
+{
+    for (struct sim_thread *thread = NULL; (thread = sim_next_thread(process, thread)) != NULL;) {
+        if (thread->state != SIM_THREAD_WAITING && thread->state != SIM_THREAD_POLLING) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool sim_describe_wait(const struct sim_thread *thread, char *text, size_t capacity)
 {
-    if (thread->state != SIM_THREAD_WAITING) {
+    const struct sim_wait *wait = sim_thread_polls(thread) ? &thread->poll : &thread->wait;
+    if (thread->state != SIM_THREAD_WAITING && !sim_thread_polls(thread)) {
         return false;
     }
     char detail[128] = "";
-    if (thread->wait.describe != NULL) {
-        thread->wait.describe(thread->wait.subject, detail, sizeof detail);
+    if (wait->describe != NULL) {
+        wait->describe(wait->subject, detail, sizeof detail);
     }
-    snprintf(text, capacity, "%s%s%s", thread->wait.call, detail[0] == '\0' ? "" : " ", detail);
+    snprintf(text, capacity, "%s%s%s", wait->call, detail[0] == '\0' ? "" : " ", detail);
     return true;
 }

@@ -16,6 +16,13 @@ enum sim_thread_state {
     SIM_THREAD_ENDED,
 };
 
+/* What a wait does when its thread is interrupted. */
+enum sim_on_interruption {
+    SIM_INTERRUPTION_RUNS,  /* It is a cancellation point. */
+    SIM_INTERRUPTION_WAKES, /* The caller has something to put right first. */
+    SIM_INTERRUPTION_WAITS,
+};
+
 /* What a thread waits in. `describe`, if given, writes what follows the call's name. */
 struct sim_wait {
     const char *call;
@@ -46,7 +53,7 @@ struct sim_thread {
     void *visit_argument;
 
     struct sim_wait wait;
-    struct sim_wait poll; /* Has a `call` while it backs off in one that it repeats to wait. */
+    enum sim_on_interruption on_interruption;
     struct list wait_node;
     const void *wait_address;
     uint32_t wait_bits;
@@ -57,6 +64,10 @@ struct sim_thread {
     uint32_t calls_since_wait;
     uint32_t fruitless_calls;
     uint64_t polling_since_ns; /* SIM_NEVER when it is not polling. */
+    struct sim_wait poll;      /* While it is, the latest call that it repeats in order to wait. */
+
+    void (*interruption)(void); /* Due to run at the next chance. It does not return. */
+    bool is_interruptible_anywhere;
 
     uint64_t blocked_signals;
     _Alignas(max_align_t) char extension[]; /* For the layer that made the thread. */

@@ -11,6 +11,7 @@
 #include "sim/core/base.h"
 #include "sim/core/random.h"
 #include "sim/io/descriptor.h"
+#include "sim/posix/processor.h"
 
 #define MAX_GETENTROPY_BYTES 256
 
@@ -99,10 +100,11 @@ static void destroy_device(struct sim_file *file)
     free(file);
 }
 
-static bool is_device(const char *path)
+static bool is_simulated(const char *path)
 {
     return sim_self != NULL &&
-           (strcmp(path, "/dev/urandom") == 0 || strcmp(path, "/dev/random") == 0);
+           (strcmp(path, "/dev/urandom") == 0 || strcmp(path, "/dev/random") == 0 ||
+            sim_processor_is_described_by(path));
 }
 
 static int open_device(int flags)
@@ -114,24 +116,30 @@ static int open_device(int flags)
     return sim_fd_open(file, flags);
 }
 
+static int open_simulated(const char *path, int flags)
+{
+    return sim_processor_is_described_by(path) ? sim_processor_open_description()
+                                               : open_device(flags);
+}
+
 SIM_EXPORT int open(const char *path, int flags, ...)
 {
     va_list arguments;
     va_start(arguments, flags);
     mode_t mode = va_arg(arguments, mode_t);
     va_end(arguments);
-    return is_device(path) ? open_device(flags) : SIM_REAL(open)(path, flags, mode);
+    return is_simulated(path) ? open_simulated(path, flags) : SIM_REAL(open)(path, flags, mode);
 }
 SIM_ALIAS(open64, open);
 
 SIM_EXPORT int __open_2(const char *path, int flags)
 {
-    return is_device(path) ? open_device(flags) : SIM_REAL(__open_2)(path, flags);
+    return is_simulated(path) ? open_simulated(path, flags) : SIM_REAL(__open_2)(path, flags);
 }
 SIM_ALIAS(__open64_2, __open_2);
 
 SIM_EXPORT FILE *fopen(const char *path, const char *mode)
 {
-    return is_device(path) ? fdopen(open_device(0), mode) : SIM_REAL(fopen)(path, mode);
+    return is_simulated(path) ? fdopen(open_simulated(path, 0), mode) : SIM_REAL(fopen)(path, mode);
 }
 SIM_ALIAS(fopen64, fopen);

@@ -100,8 +100,10 @@ static int await(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t cl
     if (error != 0) {
         return error;
     }
-    bool woken = sim_address_wait(condition, "pthread_cond_wait", sim_deadline_at(clock, time));
+    bool woken = sim_address_wait_interruptibly(condition, "pthread_cond_wait",
+                                                sim_deadline_at(clock, time));
     acquire(mutex, SIM_NEVER);
+    sim_address_interruption_point(condition);
     return woken ? 0 : ETIMEDOUT;
 }
 

@@ -34,9 +34,16 @@ static void bury(void *argument)
     }
 }
 
+static void begin_exit(void)
+{
+    sim_pthread_of(sim_self)->is_exiting = true;
+    sim_cancellation_update(sim_self);
+}
+
 static _Noreturn void finish(void *unused)
 {
     (void)unused;
+    begin_exit();
     sim_glibc_destroy_thread_locals();
     sim_keys_destruct();
     if (sim_self->process->live_threads == 1) {
@@ -98,6 +105,7 @@ SIM_EXPORT void pthread_exit(void *result)
 {
     if (sim_self != NULL) {
         sim_pthread_of(sim_self)->result = result;
+        begin_exit();
     }
     SIM_REAL(pthread_exit)(result);
     __builtin_unreachable();
@@ -113,7 +121,11 @@ static int join(pthread_t handle, void **result, uint64_t deadline_ns)
         return EINVAL;
     }
     while (thread->state != SIM_THREAD_ENDED) {
-        if (!sim_address_wait(thread, "pthread_join", deadline_ns)) {
+        bool woken = sim_address_wait_interruptibly(thread, "pthread_join", deadline_ns);
+        if (deadline_ns != 0) {
+            sim_interruption_point();
+        }
+        if (!woken) {
             return ETIMEDOUT;
         }
     }

@@ -11,6 +11,7 @@ struct sim_pthread {
     void *argument;
     void *result;
     bool is_detached;
+    bool is_cancelled, refuses_cancellation, is_exiting;
     uint64_t faults_in_progress; /* One bit for each signal. */
     struct sim_cleanup forget_values;
     struct sim_key_value *values;
@@ -26,6 +27,9 @@ static inline struct sim_pthread *sim_pthread_of(struct sim_thread *thread)
 /* The thread waits until it is woken. */
 struct sim_thread *sim_pthread_create(struct sim_process *process, size_t stack_bytes,
                                       void *(*start)(void *), void *argument);
+
+/* To be called when one of the three flags that decide cancellation has changed. */
+void sim_cancellation_update(struct sim_thread *thread);
 
 /* Runs the destructors of the calling thread's keys. */
 void sim_keys_destruct(void);

@@ -22,8 +22,12 @@ static bool take(int *count, const char *call, uint64_t deadline_ns)
 
 static int take_semaphore(sem_t *semaphore, uint64_t deadline_ns, int failure)
 {
-    bool taken = take(sim_glibc_semaphore_value(semaphore), "sem_wait", deadline_ns);
-    return taken ? 0 : (int)sim_result(-failure);
+    int *value = sim_glibc_semaphore_value(semaphore);
+    for (bool may_wait = true; may_wait;) {
+        may_wait = *value <= 0 && sim_address_wait_interruptibly(value, "sem_wait", deadline_ns);
+        sim_address_interruption_point(value);
+    }
+    return *value > 0 && take(value, "sem_wait", 0) ? 0 : (int)sim_result(-failure);
 }
 
 SIM_EXPORT int sem_wait(sem_t *semaphore)
@@ -34,8 +38,10 @@ SIM_EXPORT int sem_wait(sem_t *semaphore)
 
 SIM_EXPORT int sem_trywait(sem_t *semaphore)
 {
-    return sim_call_begin() ? take_semaphore(semaphore, 0, EAGAIN)
-                            : SIM_REAL(sem_trywait)(semaphore);
+    if (!sim_call_begin()) {
+        return SIM_REAL(sem_trywait)(semaphore);
+    }
+    return take(sim_glibc_semaphore_value(semaphore), "sem_wait", 0) ? 0 : (int)sim_result(-EAGAIN);
 }
 
 SIM_EXPORT int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *time)

@@ -268,6 +268,7 @@ SIM_EXPORT int pause(void)
     if (!sim_call_begin()) {
         return SIM_REAL(pause)();
     }
-    sim_address_wait(signals_of(sim_self->process), "pause", SIM_NEVER);
+    sim_address_wait_interruptibly(signals_of(sim_self->process), "pause", SIM_NEVER);
+    sim_interruption_point();
     return (int)sim_result(-EINTR);
 }

@@ -151,15 +151,21 @@ SIM_EXPORT int getrusage(__rusage_who_t who, struct rusage *usage)
     return 0;
 }
 
+static int yield(void)
+{
+    sim_yield();
+    sim_call_was_fruitless();
+    return 0;
+}
+
 /* A sleep of no length is a yield. */
 static int sleep_until(const char *call, uint64_t deadline_ns)
 {
-    if (deadline_ns > sim_now_ns()) {
-        sim_sleep_until(call, deadline_ns);
-    } else {
-        sim_yield();
-        sim_call_was_fruitless();
+    sim_interruption_point();
+    if (deadline_ns <= sim_now_ns()) {
+        return yield();
     }
+    sim_sleep_until(call, deadline_ns);
     return 0;
 }
 
@@ -200,7 +206,7 @@ SIM_EXPORT unsigned sleep(unsigned seconds)
 
 SIM_EXPORT int sched_yield(void)
 {
-    return sim_call_begin() ? sleep_until("sched_yield", 0) : SIM_REAL(sched_yield)();
+    return sim_call_begin() ? yield() : SIM_REAL(sched_yield)();
 }
 
 void sim_pause_real_ns(uint64_t ns)

@@ -42,7 +42,6 @@ UNSUPPORTED(fexecve)
 UNSUPPORTED(thrd_create)
 UNSUPPORTED(aio_read)
 UNSUPPORTED(aio_write)
-UNSUPPORTED(pthread_cancel)
 
 /* Real timers, and waits for real signals. */
 UNSUPPORTED(setitimer)

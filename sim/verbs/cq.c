@@ -52,6 +52,7 @@ static void destroy_cq(struct sim_object *object)
         sim_events_withdraw(channel_of(cq->verbs.channel)->notices, &cq->notices, NULL);
         cq->verbs.channel->refcnt--;
     }
+    sim_polls_forget(object->device->process, &cq->verbs);
     sim_ring_free(&cq->completions);
     free(cq);
 }

@@ -70,6 +70,7 @@ void sim_events_post(struct sim_event_queue *queue, struct sim_event *event)
 
 struct sim_event *sim_events_take(struct sim_event_queue *queue, const char *call)
 {
+    sim_interruption_point();
     struct sim_file_hold hold;
     sim_file_hold(&hold, &queue->file);
     uint64_t deadline_ns = sim_file_deadline_ns(&queue->file, 0, SIM_NEVER);

@@ -84,3 +84,17 @@ CASE(cxx_call_once_retries_after_a_throw)
     }
     CHECK(constructed == 1);
 }
+
+CASE(cxx_cancellation_unwinds)
+{
+    std::promise<void> started;
+    std::thread thread([&] {
+        const Slow local;
+        started.set_value();
+        std::this_thread::sleep_for(1h);
+    });
+    started.get_future().wait();
+    CHECK(pthread_cancel(thread.native_handle()) == 0);
+    thread.join();
+    CHECK(destroyed == 1);
+}

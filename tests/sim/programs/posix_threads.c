@@ -1,6 +1,7 @@
 /* Threads and clocks. Like every posix_ file, these must pass on Linux and in the simulator. */
 #include <errno.h>
 #include <linux/futex.h>
+#include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -9,6 +10,7 @@
 #include <sys/time.h>
 #include <sys/times.h>
 #include <unistd.h>
+#include <x86intrin.h>
 
 #include "tests/sim/programs/cases.h"
 
@@ -272,4 +274,117 @@ CASE(process_outlives_its_main_thread)
 {
     start_counting_late();
     pthread_exit(NULL);
+}
+
+static pthread_cond_t never_signalled = PTHREAD_COND_INITIALIZER;
+static sem_t never_posted;
+static int silent_pipe[2];
+
+static void unlock_and_count(void *unused)
+{
+    (void)unused;
+    CHECK(pthread_mutex_trylock(&mutex) == EBUSY);
+    usleep(100); /* Not a cancellation point any more. */
+    counter++;
+    pthread_mutex_unlock(&mutex);
+}
+
+static void *wait_for_ever(void *way)
+{
+    char byte;
+    pthread_mutex_lock(&mutex);
+    pthread_cleanup_push(unlock_and_count, NULL);
+    for (;;) {
+        switch ((intptr_t)way) {
+        case 0:
+            pthread_cond_wait(&never_signalled, &mutex);
+            break;
+        case 1:
+            sem_wait(&never_posted);
+            break;
+        case 2:
+            CHECK(read(silent_pipe[0], &byte, 1) == 1);
+            break;
+        case 3:
+            poll(&(struct pollfd){silent_pipe[0], POLLIN, 0}, 1, -1);
+            break;
+        case 4:
+            sleep(1000);
+            break;
+        case 5:
+            pause();
+            break;
+        default:
+            pthread_testcancel();
+        }
+    }
+    pthread_cleanup_pop(false);
+}
+
+static bool ends_cancelled(pthread_t thread)
+{
+    void *result = NULL;
+    return pthread_join(thread, &result) == 0 && result == PTHREAD_CANCELED;
+}
+
+CASE(cancellation_ends_each_kind_of_wait)
+{
+    CHECK(sem_init(&never_posted, 0, 0) == 0 && pipe(silent_pipe) == 0);
+    for (int round = 0; round < 14; round++) {
+        pthread_t thread;
+        CHECK(pthread_create(&thread, NULL, wait_for_ever, (void *)(intptr_t)(round / 2)) == 0);
+        if (round % 2 == 1) {
+            usleep(1000);
+        }
+        CHECK(pthread_cancel(thread) == 0 && ends_cancelled(thread) && counter == round + 1);
+    }
+    /* No cancelled call has kept the pipe open. */
+    CHECK(close(silent_pipe[0]) == 0 && (await_events(silent_pipe[1], POLLERR) & POLLERR) != 0);
+}
+
+static void *put_off_cancellation(void *unused)
+{
+    int old = -1;
+    pthread_mutex_lock(&mutex);
+    CHECK(pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &old) == 0 &&
+          old == PTHREAD_CANCEL_ENABLE);
+    usleep(1000);
+    pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+    sched_yield();
+    counter++;
+    pthread_mutex_unlock(&mutex);
+    pthread_testcancel();
+    return unused;
+}
+
+static void *lock_asynchronously(void *unused)
+{
+    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
+    pthread_mutex_lock(&mutex);
+    return unused;
+}
+
+CASE(cancellation_waits_for_a_cancellation_point_unless_asynchronous)
+{
+    pthread_t deferred, asynchronous;
+    pthread_mutex_lock(&mutex);
+    CHECK(pthread_create(&deferred, NULL, put_off_cancellation, NULL) == 0);
+    CHECK(pthread_create(&asynchronous, NULL, lock_asynchronously, NULL) == 0);
+    usleep(1000);
+    CHECK(pthread_cancel(deferred) == 0 && pthread_cancel(asynchronous) == 0);
+    CHECK(ends_cancelled(asynchronous));
+    pthread_mutex_unlock(&mutex);
+    CHECK(ends_cancelled(deferred) && counter == 1);
+    CHECK(pthread_setcancelstate(7, NULL) == EINVAL);
+}
+
+CASE(time_stamp_counter_advances)
+{
+    unsigned processor;
+    uint64_t start = __rdtsc();
+    while (__rdtscp(&processor) - start < 100000) {
+    }
+    start = __rdtsc();
+    usleep(1000);
+    CHECK(__rdtsc() - start >= 100000);
 }
