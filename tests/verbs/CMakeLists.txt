@@ -2,4 +2,4 @@
 add_executable(verbs_differential cm_test.cpp fixture.cpp objects_test.cpp transfers_test.cpp)
 target_link_libraries(verbs_differential PRIVATE
     GTest::gtest_main PkgConfig::RDMACM PkgConfig::VERBS)
-target_compile_options(verbs_differential PRIVATE -O0 -g1) # A third of the time to compile.
+target_compile_options(verbs_differential PRIVATE -O0 -g1) # Quicker to compile.

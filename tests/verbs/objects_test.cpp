@@ -1,5 +1,4 @@
 /* Creating, querying, modifying and destroying objects. */
-#include <array>
 #include <cstring>
 
 #include <arpa/inet.h>
@@ -120,19 +119,33 @@ TEST_F(MemoryErrors, DomainInUse)
     EXPECT_EQ(destroy(domain), 0);
 }
 
-/* Eight pages may be pinned. CAP_IPC_LOCK would lift the limit, so it is put aside. */
+/* CAP_IPC_LOCK would lift RLIMIT_MEMLOCK. It goes before the first case, because the kernel refuses
+ * writes to a device that was opened with other credentials, and librdmacm keeps its own open. */
+class WithoutIpcLock : public testing::Environment
+{
+  public:
+    void SetUp() override
+    {
+        __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+        __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3]{};
+        require_zero(static_cast<int>(syscall(SYS_capget, &header, held)), "capget");
+        held[CAP_TO_INDEX(CAP_IPC_LOCK)].effective &= ~CAP_TO_MASK(CAP_IPC_LOCK);
+        require_zero(static_cast<int>(syscall(SYS_capset, &header, held)), "capset");
+    }
+};
+const testing::Environment *const without_ipc_lock =
+    testing::AddGlobalTestEnvironment(new WithoutIpcLock);
+
 class MemoryLimit : public Verbs
 {
-protected:
+  protected:
     static constexpr size_t LIMIT_BYTES = 8 * PAGE_BYTES;
 
     void SetUp() override
     {
-        require_zero(getrlimit(RLIMIT_MEMLOCK, &limit_), "getrlimit");
-        require_zero(static_cast<int>(syscall(SYS_capget, &header_, held_.data())), "capget");
-        Capabilities fewer = held_;
-        fewer[CAP_TO_INDEX(CAP_IPC_LOCK)].effective &= ~CAP_TO_MASK(CAP_IPC_LOCK);
-        apply({LIMIT_BYTES, limit_.rlim_max}, fewer);
+        require_zero(getrlimit(RLIMIT_MEMLOCK, &usual_), "getrlimit");
+        const rlimit lower{LIMIT_BYTES, usual_.rlim_max};
+        require_zero(setrlimit(RLIMIT_MEMLOCK, &lower), "setrlimit");
         Verbs::SetUp();
         bytes = make_buffer();
     }
@@ -140,23 +153,13 @@ protected:
     void TearDown() override
     {
         Verbs::TearDown();
-        apply(limit_, held_);
+        require_zero(setrlimit(RLIMIT_MEMLOCK, &usual_), "setrlimit");
     }
 
     uint8_t *bytes = nullptr;
 
-private:
-    using Capabilities = std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3>;
-
-    void apply(const rlimit &limit, const Capabilities &held)
-    {
-        require_zero(setrlimit(RLIMIT_MEMLOCK, &limit), "setrlimit");
-        require_zero(static_cast<int>(syscall(SYS_capset, &header_, held.data())), "capset");
-    }
-
-    rlimit limit_{};
-    __user_cap_header_struct header_{_LINUX_CAPABILITY_VERSION_3, 0};
-    Capabilities held_{};
+  private:
+    rlimit usual_{};
 };
 using MemoryLimitErrors = MemoryLimit;
 
