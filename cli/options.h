@@ -1,10 +1,14 @@
-/* The command line, parsed. Text points into argv. */
+/* The command line, parsed. Text points into argv, which is left as it is. */
 #ifndef HANGAR_CLI_OPTIONS_H
 #define HANGAR_CLI_OPTIONS_H
 
 #include <stdio.h>
 
 #include "cli/launch/world.h"
+#include "cli/mapping.h"
+#include "cli/words.h"
+
+#define FILE_LIST_SEPARATORS ",:"
 
 /* Bits, so that an option can list the commands that take it. */
 enum command_id {
@@ -14,37 +18,44 @@ enum command_id {
     COMMAND_INFO = 8,
 };
 
-struct words {
-    char **items;
-    size_t count;
-};
-
 struct setting {
-    const char *name, *value;
+    const char *flag, *name, *value;
 };
 
 /* The part of a job's command line between two colons. */
 struct job_part {
     uint32_t rank_count; /* 0 if not given. */
     struct words hosts;  /* Each is the value of one --host. */
+    struct words hostfiles;
     struct words command;
 };
 
 struct options {
     bool help, version, full, loose, unforced, tag_output;
-    const char *json_path, *record_path, *platform_path, *trace_path;
+    bool report_state, stack_traces, display_map;
+    const char *json_path, *record_path, *platform_path, *trace_path, *app_path;
     const struct world *world;
-    bool seeded;
+    bool seeded, timed;
     uint64_t seed;
     uint64_t timeout_ns, patience_ns;
     struct setting *settings;
     size_t setting_count;
+    struct words tune_files, aggregate_files; /* Each is a list of files. */
+    struct words exports;                     /* NAME or NAME=VALUE. */
+
+    struct mapping mapping;
+    struct words default_hostfiles;
+    struct words ignored; /* Flags that mean nothing here, with their values. Owned. */
+
+    struct words filters; /* Of `info`. */
 
     struct job_part *parts; /* Of `run`. */
     size_t part_count;
 
     struct words programs;  /* Of `replay`: each --program. */
     struct words arguments; /* What follows `--`; items is NULL without one. */
+
+    struct words copies, app_words; /* Owned: the text that is not in argv. */
 };
 
 /* `words` follow the command's name. Says what is wrong, if anything. Free the options either
@@ -54,11 +65,5 @@ bool options_parse(struct options *options, enum command_id command, const char 
 void options_free(struct options *options);
 
 void options_print_help(enum command_id command, FILE *out);
-
-/* The value that --mca gives a name, or NULL. */
-const char *options_setting(const struct options *options, const char *name);
-
-/* A whole decimal number within bounds. */
-bool parse_count(const char *text, uint64_t least, uint64_t most, uint64_t *value);
 
 #endif

@@ -1,177 +1,247 @@
 #include "cli/placement.h"
 
+#include <inttypes.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/hosts.h"
 #include "cli/platform.h"
 #include "cli/report.h"
 #include "engine/base/memory.h"
 
-/* The hosts that one program may use, in order. A host that is named twice has one entry. */
-struct slots {
-    struct platform_host *hosts;
-    size_t count;
-};
-
 struct placer {
     struct trace_header *header;
-    json_t *host_numbers; /* By name, for the hosts that have a rank. */
-    uint32_t *residents;  /* By host number. */
+    const struct options *options;
+    const struct mapping *mapping;
+    const struct platform *platform;
+    struct hosts occupied; /* The header's hosts; `slots` counts the ranks on each. */
 };
 
-static void add_slots(struct slots *slots, const char *name, uint32_t count)
+static uint32_t local_cores(void)
 {
-    for (size_t i = 0; i < slots->count; i++) {
-        if (strcmp(slots->hosts[i].host.name, name) == 0) {
-            slots->hosts[i].cores = min_size(slots->hosts[i].cores + count, TRACE_MAX_RANKS + 1);
-            return;
-        }
-    }
-    slots->hosts = memory_resize(slots->hosts, slots->count + 1, sizeof(*slots->hosts));
-    struct platform_host *added = &slots->hosts[slots->count++];
-    *added = (struct platform_host){.cores = count};
-    snprintf(added->host.name, sizeof(added->host.name), "%s", name);
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? (uint32_t)CPU_COUNT(&cores) : 1;
 }
 
-static bool parse_host(struct slots *slots, char *item, const struct platform *platform)
+static void give_cores(struct host_entry *entry, uint32_t cores, const struct mapping *mapping)
 {
-    uint64_t count = 1;
-    char *colon = strchr(item, ':');
-    if (colon != NULL) {
-        *colon = '\0';
-        if (!parse_count(colon + 1, 1, TRACE_MAX_RANKS, &count)) {
-            return report_refusal("--host %s needs a number of slots after ':', not '%s'", item,
-                                  colon + 1);
+    entry->slots = (uint32_t)max_size(1, cores / max_size(1, mapping->cores_per_rank));
+}
+
+/* One, unless the mapping is by the node: then enough for the whole job. */
+static uint32_t nodes_needed(const struct placer *placer)
+{
+    enum mapping_policy policy = placer->mapping->policy;
+    uint64_t per_node = policy == MAP_PER_NODE ? placer->mapping->per_object : 1;
+    uint64_t ranks = 0;
+    for (size_t i = 0; i < placer->options->part_count; i++) {
+        uint32_t given = placer->options->parts[i].rank_count;
+        ranks += given != 0 ? given : per_node;
+    }
+    bool spreads = policy == MAP_PER_NODE || policy == MAP_BY_NODE;
+    return spreads ? (uint32_t)min_size((ranks + per_node - 1) / per_node, TRACE_MAX_RANKS) : 1;
+}
+
+static void make_nodes(const struct placer *placer, struct hosts *hosts)
+{
+    uint32_t count = nodes_needed(placer);
+    uint32_t cores = placer->mapping->policy == MAP_BY_NODE && count > 1 ? 1 : local_cores();
+    for (uint32_t i = 0; i < count; i++) {
+        char name[JOB_HOST_NAME_BYTES] = "";
+        if (count > 1 || placer->options->world->simulated) {
+            snprintf(name, sizeof(name), "node%u", i);
+        } else if (gethostname(name, sizeof(name) - 1) != 0 || !trace_host_name_is_valid(name)) {
+            snprintf(name, sizeof(name), "localhost");
+        }
+        give_cores(hosts_add(hosts, name), cores, placer->mapping);
+    }
+}
+
+/* Adds the platform's hosts if none is named. Otherwise it must have those that are. */
+static bool use_platform(const struct placer *placer, struct hosts *hosts)
+{
+    const struct platform *platform = placer->platform;
+    for (size_t i = 0; i < hosts->count; i++) {
+        if (!platform_has_host(platform, hosts->entries[i].host.name)) {
+            return report_refusal("the platform has no host '%s'; its first is %s",
+                                  hosts->entries[i].host.name, platform->hosts[0].host.name);
         }
     }
-    if (!trace_host_name_is_valid(item)) {
-        return report_refusal("--host needs names made of letters, digits and .-_, not '%s'", item);
+    bool all = hosts->count == 0;
+    for (size_t i = 0; i < platform->host_count; i++) {
+        const char *name = platform->hosts[i].host.name;
+        struct host_entry *entry = all ? hosts_add(hosts, name) : hosts_find(hosts, name);
+        if (all || (entry != NULL && entry->by_cores)) {
+            give_cores(entry, platform->hosts[i].cores, placer->mapping);
+        }
     }
-    if (platform->host_count > 0 && !platform_has_host(platform, item)) {
-        return report_refusal("the platform has no host '%s'; its first is %s", item,
-                              platform->hosts[0].host.name);
-    }
-    add_slots(slots, item, (uint32_t)count);
     return true;
 }
 
-static bool parse_hosts(struct slots *slots, struct words lists, const struct platform *platform)
+/* The reporter's cores are unknown, so say what stands in for them where that decides anything. */
+static void assume_cores(const struct placer *placer, struct hosts *hosts,
+                         const struct job_part *part)
 {
-    bool good = true;
-    for (size_t i = 0; i < lists.count && good; i++) {
-        char *copy = memory_copy(lists.items[i], strlen(lists.items[i]) + 1);
-        for (char *rest = copy; good && rest != NULL;) {
-            good = parse_host(slots, strsep(&rest, ","), platform);
+    enum mapping_policy policy = placer->mapping->policy;
+    bool matters = policy != MAP_PER_NODE && (policy != MAP_BY_NODE || part->rank_count == 0);
+    for (struct host_entry *entry = hosts->entries; entry < hosts->entries + hosts->count;
+         entry++) {
+        if (entry->by_cores) {
+            give_cores(entry, local_cores(), placer->mapping);
         }
-        free(copy);
+        if (entry->by_cores && matters && placer->header->rank_count == 0) {
+            report_notice("hosts without slots=N, such as %s, get %u, by this machine's cores",
+                          entry->host.name, entry->slots);
+            matters = false;
+        }
     }
-    return good;
 }
 
-/* The one node of a job that names none has a slot for each core, as with mpirun. */
-static void add_default_host(struct slots *slots, const struct world *world)
+static bool names_hosts(const struct job_part *part)
 {
-    char name[JOB_HOST_NAME_BYTES] = "node0";
-    if (!world->simulated &&
-        (gethostname(name, sizeof(name) - 1) != 0 || !trace_host_name_is_valid(name))) {
-        snprintf(name, sizeof(name), "localhost");
-    }
-    cpu_set_t cores;
-    bool known = sched_getaffinity(0, sizeof(cores), &cores) == 0;
-    add_slots(slots, name, known ? (uint32_t)CPU_COUNT(&cores) : 1);
+    return part->hosts.count > 0 || part->hostfiles.count > 0;
 }
 
-static uint32_t free_slots(const struct placer *placer, const struct platform_host *host)
+static bool choose_hosts(const struct placer *placer, const struct job_part *part,
+                         struct hosts *hosts)
 {
-    const json_t *number = json_object_get(placer->host_numbers, host->host.name);
-    uint32_t used = number != NULL ? placer->residents[json_integer_value(number)] : 0;
-    return host->cores > used ? host->cores - used : 0;
+    struct words files = names_hosts(part) ? part->hostfiles : placer->options->default_hostfiles;
+    if (!hosts_gather(hosts, files, part->hosts)) {
+        return false;
+    }
+    if (placer->platform->host_count > 0) {
+        return use_platform(placer, hosts);
+    }
+    if (hosts->count == 0) {
+        make_nodes(placer, hosts);
+    }
+    assume_cores(placer, hosts, part);
+    return true;
 }
 
-static void place_ranks(struct placer *placer, const struct job_host *host, uint32_t count)
+static struct mapping_share share_of(const struct placer *placer, const struct host_entry *entry)
 {
-    struct trace_header *header = placer->header;
-    if (count == 0) {
-        return;
-    }
-    json_t *known = json_object_get(placer->host_numbers, host->name);
-    uint32_t number = known != NULL ? (uint32_t)json_integer_value(known) : header->host_count++;
-    if (known == NULL) {
-        json_object_set_new(placer->host_numbers, host->name, json_integer(number));
-        header->hosts = memory_resize(header->hosts, header->host_count, sizeof(*host));
-        header->hosts[number] = *host;
-    }
-    placer->residents[number] += count;
-    header->placement =
-        memory_resize(header->placement, header->rank_count + count, sizeof(uint32_t));
-    while (count-- > 0) {
-        header->placement[header->rank_count++] = number;
-    }
+    const struct mapping *mapping = placer->mapping;
+    bool patterned = mapping->policy == MAP_PER_NODE || mapping->policy == MAP_PER_CORE;
+    uint64_t objects = mapping->policy == MAP_PER_NODE ? 1 : entry->slots;
+    uint64_t limit = mapping->within_slots ? entry->slots : HOST_UNLIMITED;
+    limit = min_size(limit, entry->max_slots);
+    uint64_t room = min_size(objects * (patterned ? mapping->per_object : 1), limit);
+    limit = patterned ? room : limit;
+    const struct host_entry *occupied = hosts_find(&placer->occupied, entry->host.name);
+    uint64_t used = occupied != NULL ? occupied->slots : 0;
+    return (struct mapping_share){.room = (uint32_t)(room - min_size(used, room)),
+                                  .limit = (uint32_t)(limit - min_size(used, limit))};
 }
 
-/* Fills each host in turn. Ranks beyond the slots are shared evenly among the hosts. */
-static bool place_program(struct placer *placer, const struct slots *slots, uint32_t *rank_count)
+/* A count of 0 becomes one rank for each free slot. */
+static bool settle_count(const struct placer *placer, const struct mapping_share *shares,
+                         size_t share_count, uint32_t *rank_count)
 {
     uint64_t room = 0;
-    for (size_t i = 0; i < slots->count; i++) {
-        room += free_slots(placer, &slots->hosts[i]);
+    uint64_t limit = 0;
+    for (size_t i = 0; i < share_count; i++) {
+        room += shares[i].room;
+        limit += shares[i].limit;
     }
-    uint64_t left = *rank_count != 0 ? *rank_count : max_size(room, 1);
-    if (placer->header->rank_count + left > TRACE_MAX_RANKS) {
+    uint64_t wanted = *rank_count != 0 ? *rank_count : max_size(room, 1);
+    if (placer->header->rank_count + wanted > TRACE_MAX_RANKS) {
         return report_refusal("a job may have at most %d ranks", TRACE_MAX_RANKS);
     }
-    *rank_count = (uint32_t)left;
-    uint64_t excess = left > room ? left - room : 0;
-    for (size_t i = 0; i < slots->count; i++) {
-        uint64_t extra = excess / slots->count + (i < excess % slots->count);
-        uint32_t count = (uint32_t)min_size(free_slots(placer, &slots->hosts[i]) + extra, left);
-        place_ranks(placer, &slots->hosts[i].host, count);
-        left -= count;
+    if (wanted > limit) {
+        return report_refusal("the hosts have room for %" PRIu64 " of %" PRIu64 " ranks, as %s; "
+                              "name more hosts or lower -np",
+                              limit, wanted,
+                              placer->mapping->within_slots      ? "oversubscription is forbidden"
+                              : placer->mapping->per_object != 0 ? "the mapping fixes their shares"
+                                                                 : "max_slots limits them");
     }
+    *rank_count = (uint32_t)wanted;
     return true;
 }
 
-/* A program without --host uses the platform's hosts, or else those of the first program. */
-static bool place_part(struct placer *placer, const struct options *options, size_t index,
-                       const struct platform *platform)
+static uint32_t occupy(struct placer *placer, const struct job_host *host)
 {
-    const struct job_part *part = &options->parts[index];
-    struct trace_program *program = &placer->header->programs[index];
-    trace_program_set_command(program, part->command.items[0], part->command.items + 1,
-                              part->command.count - 1);
-    program->rank_count = part->rank_count;
-    struct words lists = part->hosts.count > 0 ? part->hosts : options->parts[0].hosts;
-    if (part->hosts.count == 0 && platform->host_count > 0) {
-        struct slots all = {platform->hosts, platform->host_count};
-        return place_program(placer, &all, &program->rank_count);
+    struct trace_header *header = placer->header;
+    struct host_entry *entry = hosts_add(&placer->occupied, host->name);
+    if (entry->slots++ == 0) {
+        header->hosts = memory_resize(header->hosts, header->host_count + 1, sizeof(*host));
+        header->hosts[header->host_count++] = *host;
     }
-    struct slots slots = {0};
-    if (lists.count == 0) {
-        add_default_host(&slots, options->world);
+    return (uint32_t)(entry - placer->occupied.entries);
+}
+
+static bool place_program(struct placer *placer, const struct hosts *hosts, uint32_t *rank_count)
+{
+    struct trace_header *header = placer->header;
+    struct mapping_share *shares = memory_zeroed(hosts->count, sizeof(*shares));
+    for (size_t i = 0; i < hosts->count; i++) {
+        shares[i] = share_of(placer, &hosts->entries[i]);
     }
-    bool placed =
-        parse_hosts(&slots, lists, platform) && place_program(placer, &slots, &program->rank_count);
-    free(slots.hosts);
-    return placed;
+    bool fits = settle_count(placer, shares, hosts->count, rank_count);
+    if (fits) {
+        header->placement =
+            memory_resize(header->placement, header->rank_count + *rank_count, sizeof(uint32_t));
+        uint32_t *assigned = header->placement + header->rank_count;
+        mapping_assign(placer->mapping, shares, hosts->count, assigned, *rank_count);
+        for (uint32_t i = 0; i < *rank_count; i++) {
+            assigned[i] = occupy(placer, &hosts->entries[assigned[i]].host);
+        }
+        header->rank_count += *rank_count;
+    }
+    free(shares);
+    return fits;
+}
+
+/* A program that names no hosts has the platform's, or else those of the first program. */
+static bool place_programs(struct placer *placer)
+{
+    struct hosts first = {0};
+    bool good = choose_hosts(placer, placer->options->parts, &first);
+    for (size_t i = 0; i < placer->options->part_count && good; i++) {
+        const struct job_part *part = &placer->options->parts[i];
+        struct trace_program *program = &placer->header->programs[i];
+        trace_program_set_command(program, part->command.items[0], part->command.items + 1,
+                                  part->command.count - 1);
+        program->rank_count = part->rank_count;
+        struct hosts own = {0};
+        bool inherits = i == 0 || (!names_hosts(part) && placer->platform->host_count == 0);
+        good = (inherits || choose_hosts(placer, part, &own)) &&
+               place_program(placer, inherits ? &first : &own, &program->rank_count);
+        hosts_free(&own);
+    }
+    hosts_free(&first);
+    return good;
 }
 
 bool placement_decide(struct trace_header *header, const struct options *options)
 {
     header->program_count = (uint32_t)options->part_count;
     header->programs = memory_zeroed(options->part_count, sizeof(*header->programs));
-    struct placer placer = {header, json_object(),
-                            memory_zeroed(TRACE_MAX_RANKS, sizeof(uint32_t))};
     struct platform platform;
-    bool good = platform_read(&platform, options);
-    for (size_t i = 0; i < options->part_count && good; i++) {
-        good = place_part(&placer, options, i, &platform);
-    }
+    struct placer placer = {header, options, &options->mapping, &platform, {0}};
+    bool good = platform_read(&platform, options) && place_programs(&placer);
     free(platform.hosts);
-    free(placer.residents);
-    json_decref(placer.host_numbers);
+    hosts_free(&placer.occupied);
+    if (good && options->mapping.counts_sockets) {
+        report_notice("a host counts as one socket here; for ranks on two, double the number");
+    }
     return good;
+}
+
+void placement_print(const struct trace_header *header)
+{
+    for (uint32_t host = 0; host < header->host_count; host++) {
+        fprintf(stderr, "hangar: %s has ranks", header->hosts[host].name);
+        for (uint32_t rank = 0; rank < header->rank_count; rank++) {
+            if (header->placement[rank] == host) {
+                fprintf(stderr, " %u", rank);
+            }
+        }
+        fputc('\n', stderr);
+    }
 }
 
 bool placement_adapt(struct trace_header *header, const struct options *options)

@@ -4,8 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/exports.h"
 #include "cli/platform.h"
 #include "cli/program.h"
+#include "cli/rank_states.h"
 #include "cli/report.h"
 #include "cli/settings.h"
 #include "engine/base/memory.h"
@@ -46,6 +48,22 @@ static bool is_installed(const struct world *world)
     return true;
 }
 
+static bool configure(struct plan *plan, const struct options *options)
+{
+    struct platform platform;
+    struct settings settings = {0};
+    bool good = platform_read(&platform, options) &&
+                settings_resolve(&settings, options, &platform, plan->header->parameters);
+    if (good) {
+        plan->params = settings.params;
+        settings_show(&settings);
+        exports_apply(settings.sources.exports);
+    }
+    settings_free(&settings);
+    free(platform.hosts);
+    return good;
+}
+
 bool plan_prepare(struct plan *plan, struct trace_header *header, const struct options *options)
 {
     plan->world = options->world;
@@ -54,7 +72,7 @@ bool plan_prepare(struct plan *plan, struct trace_header *header, const struct o
     plan->timeout_ns = options->timeout_ns;
     plan->patience_ns = options->patience_ns;
     plan->tag_output = options->tag_output;
-    if (!settings_resolve(&plan->params, options, header->parameters)) {
+    if (!configure(plan, options)) {
         return false;
     }
     json_decref(header->parameters);
@@ -78,6 +96,19 @@ bool result_says(const json_t *result, const char *field, const char *text)
     return value != NULL && strcmp(value, text) == 0;
 }
 
+/* A deadlock is found long before a timeout, so mpirun's flags for a timeout serve any hang. */
+static void print_ending(const struct plan *plan, const struct options *options,
+                         const struct launch_outcome *outcome)
+{
+    bool hung = result_says(outcome->result, "outcome", "hang");
+    if (hung && options->report_state) {
+        rank_states_print(plan->header, outcome->result);
+    }
+    if (outcome->ending.kind != ENDING_FINISHED || !result_says(outcome->result, "outcome", "ok")) {
+        diagnosis_print(outcome->result, options->full || (hung && options->stack_traces), stderr);
+    }
+}
+
 int plan_execute(const struct plan *plan, const struct options *options,
                  void (*judge)(const struct plan *plan, const struct launch_outcome *outcome),
                  json_t **result)
@@ -99,9 +130,7 @@ int plan_execute(const struct plan *plan, const struct options *options,
     bool lost = writer != NULL &&
                 trace_writer_finish(writer, outcome.sites, outcome.result, &error) != HANGAR_OK;
     json_decref(outcome.sites);
-    if (outcome.ending.kind != ENDING_FINISHED || !result_says(outcome.result, "outcome", "ok")) {
-        diagnosis_print(outcome.result, options->full, stderr);
-    }
+    print_ending(plan, options, &outcome);
     if (lost) {
         report_notice("%s", error.text);
     }

@@ -1,7 +1,21 @@
 #include "cli/commands.h"
+#include "cli/exports.h"
 #include "cli/placement.h"
 #include "cli/planning.h"
 #include "cli/report.h"
+
+static void comment_on_flags(const struct options *options, const struct trace_header *header)
+{
+    if (options->ignored.count > 0) {
+        char flags[1024];
+        words_join(options->ignored, ", ", flags, sizeof(flags));
+        report_notice("ignoring what only a real launcher acts on: %s", flags);
+    }
+    exports_check(options->exports);
+    if (options->display_map) {
+        placement_print(header);
+    }
+}
 
 int command_run(const struct options *options, json_t **result)
 {
@@ -9,6 +23,7 @@ int command_run(const struct options *options, json_t **result)
     struct plan plan = {0};
     int status = EXIT_BAD_INPUT;
     if (placement_decide(&header, options) && plan_prepare(&plan, &header, options)) {
+        comment_on_flags(options, &header);
         status = plan_execute(&plan, options, NULL, result);
     }
     plan_free(&plan);

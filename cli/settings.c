@@ -1,83 +1,219 @@
 #include "cli/settings.h"
 
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "cli/components.h"
 #include "cli/report.h"
+#include "engine/base/memory.h"
 
-#define VARIABLE_PREFIX "OMPI_MCA_"
+static const struct {
+    const char *world, *name, *value;
+} world_defaults[] = {
+    {"roce", "btl", "self,openib"},
+};
 
-static void notice_unknown(const char *prefix, const char *name)
+static void add_object(struct assignments *all, enum layer layer, const char *source,
+                       json_t *values)
 {
-    struct suggestion nearest = {.word = name};
-    const struct param *param = NULL;
-    for (size_t i = 0; (param = param_at(i)) != NULL; i++) {
-        suggestion_offer(&nearest, param->name);
-    }
-    if (nearest.best != NULL) {
-        report_notice("ignoring %s%s, which is not a parameter here; did you mean %s?", prefix,
-                      name, nearest.best);
-    } else {
-        report_notice("ignoring %s%s, which is not a parameter here", prefix, name);
+    const char *name = NULL;
+    const json_t *value = NULL;
+    json_object_foreach (values, name, value) {
+        assignments_add(all, layer, source, name, json_string_value(value));
     }
 }
 
-static void notice_unknown_names(const struct options *options)
+static void add_defaults(struct assignments *all, const struct world *world,
+                         const struct platform *platform)
 {
-    for (size_t i = 0; i < options->setting_count; i++) {
-        if (param_find(options->settings[i].name) == NULL) {
-            notice_unknown("--mca ", options->settings[i].name);
+    for (size_t i = 0; i < ARRAY_LENGTH(world_defaults); i++) {
+        if (strcmp(world_defaults[i].world, world->name) == 0) {
+            assignments_add(all, LAYER_WORLD, "the world", world_defaults[i].name,
+                            world_defaults[i].value);
         }
     }
-    for (char **variable = environ; *variable != NULL; variable++) {
-        if (strncmp(*variable, VARIABLE_PREFIX, strlen(VARIABLE_PREFIX)) != 0) {
-            continue;
-        }
-        const char *rest = *variable + strlen(VARIABLE_PREFIX);
-        char name[PARAM_TEXT_BYTES];
-        snprintf(name, sizeof(name), "%.*s", (int)strcspn(rest, "="), rest);
-        if (param_find(name) == NULL && options_setting(options, name) == NULL) {
-            notice_unknown(VARIABLE_PREFIX, name);
-        }
-    }
+    (void)platform;
 }
 
-/* A replay takes nothing from the environment but what describes this machine. */
-static bool resolve_one(struct params *params, const struct param *param,
-                        const struct options *options, const json_t *recorded)
+/* A trace's values are resolved already, and nothing may stand in for one. */
+static bool apply(struct params *params, const struct assignment *assignment,
+                  const struct world *world)
 {
-    char variable[PARAM_TEXT_BYTES];
-    snprintf(variable, sizeof(variable), VARIABLE_PREFIX "%s", param->name);
-    const char *source = "--mca";
-    const char *text = options_setting(options, param->name);
-    if (text == NULL && recorded != NULL && !param->local) {
-        source = "the trace";
-        text = json_string_value(json_object_get(recorded, param->name));
-    } else if (text == NULL) {
-        source = variable;
-        text = getenv(variable);
+    const struct param *param = param_find(assignment->name);
+    const char *text = assignment->value;
+    char list[PARAM_TEXT_BYTES];
+    if (param->type == PARAM_COMPONENTS && assignment->layer != LAYER_TRACE) {
+        params_format(params, param, list);
+        if (!components_choose(list, param, assignment, world)) {
+            return false;
+        }
+        text = list;
     }
     struct hangar_error error;
-    return text == NULL || params_set(params, param, text, &error) == HANGAR_OK ||
-           report_refusal("%s (from %s)", error.text, source);
+    enum hangar_status status = assignment->layer <= LAYER_PLATFORM
+                                    ? params_set_default(params, param, text, &error)
+                                    : params_set(params, param, text, &error);
+    return status == HANGAR_OK || report_refusal("%s (from %s)", error.text, assignment->source);
 }
 
-bool settings_resolve(struct params *params, const struct options *options, json_t *recorded)
+static bool apply_all(struct params *params, const struct assignments *all, enum layer lowest,
+                      const struct world *world)
 {
-    params_init(params);
-    const struct param *param = NULL;
-    for (size_t i = 0; (param = param_at(i)) != NULL; i++) {
-        if (!resolve_one(params, param, options, recorded)) {
+    for (const struct assignment *item = all->items; item < all->items + all->count; item++) {
+        if (item->layer >= lowest && param_find(item->name) != NULL &&
+            !apply(params, item, world)) {
             return false;
         }
     }
-    struct hangar_error error;
-    if (params_resolve(params, &error) != HANGAR_OK) {
-        return report_refusal("%s", error.text);
-    }
-    notice_unknown_names(options);
     return true;
+}
+
+/* Whether the command line names the source, as opposed to its lying about on this machine. */
+static bool is_deliberate(const struct assignment *item)
+{
+    return item->layer == LAYER_COMMAND_LINE || item->layer == LAYER_NAMED_FILE;
+}
+
+static void overlay_trace(struct assignments *all, json_t *recorded)
+{
+    struct assignments kept = {.exports = all->exports};
+    all->exports = (struct words){0};
+    add_object(&kept, LAYER_TRACE, "the trace", recorded);
+    for (const struct assignment *item = all->items; item < all->items + all->count; item++) {
+        const struct param *param = param_find(item->name);
+        if (is_deliberate(item) || (param != NULL && param->local)) {
+            assignments_add(&kept, item->layer, item->source, item->name, item->value);
+        }
+    }
+    assignments_free(all);
+    *all = kept;
+}
+
+/* btl_if_include, which reports often have, lacks the name of the transport. */
+static const char *with_component(const struct params *params, const char *name)
+{
+    const char *rest = after_prefix(name, "btl_");
+    const struct param *found = NULL;
+    struct words selected = {0};
+    words_append_split(&selected, params->btl, ",");
+    for (size_t i = 0; i < selected.count && rest != NULL; i++) {
+        char longer[PARAM_TEXT_BYTES];
+        snprintf(longer, sizeof(longer), "btl_%s_%s", selected.items[i], rest);
+        found = param_find(longer) != NULL ? param_find(longer) : found;
+    }
+    words_free(&selected);
+    return found != NULL ? found->name : NULL;
+}
+
+static void notice_unknown(const struct params *params, const struct assignment *item)
+{
+    struct suggestion nearest = {.word = item->name, .best = with_component(params, item->name)};
+    bool foreign = components_is_foreign_parameter(item->name);
+    const struct param *param = NULL;
+    for (size_t i = 0; !foreign && (param = param_at(i)) != NULL; i++) {
+        suggestion_offer(&nearest, param->name);
+    }
+    bool close = nearest.best != NULL;
+    report_notice("ignoring %s (from %s), which is not a parameter here%s%s%s", item->name,
+                  item->source, close ? "; did you mean " : "", close ? nearest.best : "",
+                  close ? "?" : "");
+}
+
+/* A file that nobody named may have been forgotten, and it changes the reporter's configuration. */
+static void give_notices(const struct settings *settings)
+{
+    const struct assignments *all = &settings->sources;
+    for (const struct assignment *item = all->items; item < all->items + all->count; item++) {
+        if (param_find(item->name) == NULL) {
+            notice_unknown(&settings->params, item);
+        } else if (item->layer == LAYER_USUAL_FILE || item->layer == LAYER_OVERRIDE_FILE) {
+            report_notice("using %s = %s from %s", item->name, item->value, item->source);
+        }
+    }
+}
+
+static bool mentions(const char *text, const char *name)
+{
+    struct words words = {0};
+    words_append_split(&words, text, " ,.:;'()");
+    bool found = words_hold(words, name);
+    words_free(&words);
+    return found;
+}
+
+/* Values that do not go together: adds the sources of those that the message names. */
+static bool refuse_combination(const struct assignments *all, const char *message)
+{
+    char sources[1024] = "";
+    for (const struct assignment *item = all->items; item < all->items + all->count; item++) {
+        size_t used = strlen(sources);
+        if (mentions(message, item->name)) {
+            snprintf(sources + used, sizeof(sources) - used, "%s%s is from %s",
+                     used == 0 ? " (" : "; ", item->name, item->source);
+        }
+    }
+    return report_refusal("%s%s%s", message, sources, sources[0] != '\0' ? ")" : "");
+}
+
+/* The defaults are applied by themselves first, so that a list with ^ subtracts from them. */
+bool settings_resolve(struct settings *settings, const struct options *options,
+                      const struct platform *platform, json_t *recorded)
+{
+    struct assignments *all = &settings->sources;
+    *all = (struct assignments){0};
+    params_init(&settings->params);
+    add_defaults(all, options->world, platform);
+    if (!apply_all(&settings->params, all, LAYER_WORLD, options->world) ||
+        !assignments_gather(all, options)) {
+        return false;
+    }
+    if (recorded != NULL) {
+        overlay_trace(all, recorded);
+    }
+    if (!apply_all(&settings->params, all, LAYER_TRACE, options->world)) {
+        return false;
+    }
+    struct hangar_error error;
+    if (params_resolve(&settings->params, &error) != HANGAR_OK) {
+        return refuse_combination(all, error.text);
+    }
+    give_notices(settings);
+    return true;
+}
+
+void settings_free(struct settings *settings)
+{
+    assignments_free(&settings->sources);
+}
+
+const char *settings_source(const struct settings *settings, const struct param *param)
+{
+    const struct assignment *item = assignments_find(&settings->sources, param->name);
+    return item != NULL ? item->source : "default";
+}
+
+/* The word by which mpi_show_mca_params asks for it. */
+static const char *show_class(const struct assignment *item)
+{
+    if (item == NULL || item->layer <= LAYER_PLATFORM) {
+        return "default";
+    }
+    return item->layer == LAYER_ENVIRONMENT || item->layer == LAYER_COMMAND_LINE ? "enviro"
+                                                                                 : "file";
+}
+
+void settings_show(const struct settings *settings)
+{
+    const char *wanted = settings->params.launcher.show_mca_params;
+    bool all = list_has(wanted, "all") || list_has(wanted, "1");
+    const struct param *param = NULL;
+    for (size_t i = 0; (param = param_at(i)) != NULL; i++) {
+        if (all ||
+            list_has(wanted, show_class(assignments_find(&settings->sources, param->name)))) {
+            char text[PARAM_TEXT_BYTES];
+            params_format(&settings->params, param, text);
+            report_notice("%s = %s (%s)", param->name, text, settings_source(settings, param));
+        }
+    }
 }
 
 json_t *settings_to_json(const struct params *params)

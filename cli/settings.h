@@ -1,12 +1,27 @@
-/* Gathers MCA parameters from their sources. */
+/* Decides the value of each MCA parameter, and knows where it came from. */
 #ifndef HANGAR_CLI_SETTINGS_H
 #define HANGAR_CLI_SETTINGS_H
 
-#include "cli/options.h"
+#include "cli/assignments.h"
+#include "cli/platform.h"
 
-/* Highest first: --mca, `recorded` (which may be NULL), OMPI_MCA_* variables, defaults. Says what
- * is wrong, if anything. */
-bool settings_resolve(struct params *params, const struct options *options, json_t *recorded);
+struct settings {
+    struct params params;
+    struct assignments sources;
+};
+
+/* `recorded`, unless NULL, has a trace's values. Only the command line overrides those, except for
+ * the parameters that describe the machine. Says what is wrong, if anything. Free the settings
+ * either way. */
+bool settings_resolve(struct settings *settings, const struct options *options,
+                      const struct platform *platform, json_t *recorded);
+void settings_free(struct settings *settings);
+
+/* Such as "--mca", "FILE:LINE" or "default". */
+const char *settings_source(const struct settings *settings, const struct param *param);
+
+/* Lists on standard error the parameters that mpi_show_mca_params asks for. */
+void settings_show(const struct settings *settings);
 
 /* The values that a trace keeps. */
 json_t *settings_to_json(const struct params *params);

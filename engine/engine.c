@@ -1,9 +1,11 @@
 #include "engine/engine.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "engine/base/gate.h"
 #include "engine/base/memory.h"
+#include "engine/base/verbose.h"
 #include "engine/pml/instance.h"
 #include "engine/runtime/client.h"
 #include "engine/runtime/reactor.h"
@@ -29,12 +31,16 @@ static void check(enum hangar_status status, const struct hangar_error *error)
 }
 
 /* A fence fails only when another rank has ended the job, and the launcher reports that one. */
-static void fence(const struct engine *engine, struct inbox *inbox)
+static void fence(const struct engine *engine, struct inbox *inbox, const char *call)
 {
-    if (engine->context.runtime != NULL &&
-        runtime_fence(engine->context.runtime, inbox) != HANGAR_OK) {
+    if (engine->context.runtime == NULL) {
+        return;
+    }
+    verbose_log(VERBOSE_RUNTIME, VERBOSE_EVENTS, "entering the fence of %s", call);
+    if (runtime_fence(engine->context.runtime, inbox) != HANGAR_OK) {
         gate_stop();
     }
+    verbose_log(VERBOSE_RUNTIME, VERBOSE_EVENTS, "every rank has entered the fence of %s", call);
 }
 
 static void exchange_addresses(const struct engine *engine)
@@ -44,8 +50,11 @@ static void exchange_addresses(const struct engine *engine)
         return;
     }
     runtime_commit(context->runtime);
+    verbose_log(VERBOSE_RUNTIME, VERBOSE_CHOICES, "published this rank's addresses; %s",
+                context->params->async_modex ? "MPI_Init will not wait for the others'"
+                                             : "MPI_Init waits for the others'");
     if (!context->params->async_modex) {
-        fence(engine, NULL);
+        fence(engine, NULL, "MPI_Init");
     } else if (context->params->collect_data) {
         runtime_fence_async(context->runtime, NULL, NULL);
     }
@@ -79,6 +88,32 @@ static void set_up_peers(struct engine *engine)
     }
 }
 
+static void log_given(enum verbose_topic topic, const struct params *params, const char *prefix)
+{
+    const struct param *param = NULL;
+    for (size_t i = 0; verbose_wants(topic, VERBOSE_CHOICES) && (param = param_at(i)) != NULL;
+         i++) {
+        if (strncmp(param->name, prefix, strlen(prefix)) == 0 &&
+            params_given(params, param->name)) {
+            char text[PARAM_TEXT_BYTES];
+            params_format(params, param, text);
+            verbose_log(topic, VERBOSE_CHOICES, "%s is %s", param->name, text);
+        }
+    }
+}
+
+static void log_selection(const struct params *params, enum engine_threads threads)
+{
+    verbose_log(VERBOSE_PML, VERBOSE_CHOICES, "selected ob1, for %s",
+                threads == ENGINE_MULTIPLE ? "concurrent threads" : "one thread at a time");
+    log_given(VERBOSE_PML, params, "pml_ob1_");
+    verbose_log(VERBOSE_COLL, VERBOSE_CHOICES, "selected tuned, with %s",
+                params->coll.use_dynamic_rules
+                    ? "the algorithms that parameters force"
+                    : "its fixed rules; forcing an algorithm needs coll_tuned_use_dynamic_rules");
+    log_given(VERBOSE_COLL, params, "coll_tuned_");
+}
+
 struct engine *engine_start(enum engine_threads threads)
 {
     const struct world_place *place = gate_place();
@@ -90,6 +125,7 @@ struct engine *engine_start(enum engine_threads threads)
     engine->record->any_thread = threads >= ENGINE_SERIALIZED;
     engine->record->concurrent = threads == ENGINE_MULTIPLE;
     engine->record->phase = PHASE_INITIALIZED;
+    log_selection(&job->params, threads);
 
     struct btl_context *context = &engine->context;
     *context = (struct btl_context){.place = *place,
@@ -114,7 +150,7 @@ struct engine *engine_start(enum engine_threads threads)
 void engine_stop(struct engine *engine)
 {
     struct btl_context *context = &engine->context;
-    fence(engine, context->inbox);
+    fence(engine, context->inbox, "MPI_Finalize");
     if (context->runtime != NULL) {
         runtime_stop(context->runtime);
     }

@@ -4,4 +4,4 @@ add_library(hangar_base STATIC
     board.c calls.c facts.c map.c memory.c params.c sites.c status.c ${parameter_groups})
 set_target_properties(hangar_base PROPERTIES C_VISIBILITY_PRESET hidden)
 
-hangar_engine_sources(notes.c pool.c)
+hangar_engine_sources(notes.c pool.c verbose.c)

@@ -53,6 +53,16 @@ static bool list_holds(const char *list, const char *name, size_t length)
     return false;
 }
 
+const char *params_list_stranger(const char *list, const char *allowed)
+{
+    for (; *(list += strspn(list, ", ")) != '\0'; list += strcspn(list, ", ")) {
+        if (!list_holds(allowed, list, strcspn(list, ", "))) {
+            return list;
+        }
+    }
+    return NULL;
+}
+
 bool params_selects(const char *list, const char *name)
 {
     bool negated = list[0] == '^';
@@ -97,6 +107,20 @@ static enum hangar_status set_integer(int64_t *field, const struct param *param,
     return HANGAR_OK;
 }
 
+static const char *level_as_number(const char *text)
+{
+    static const char *const levels[][2] = {
+        {"none", "-1"}, {"error", "0"},  {"component", "10"}, {"warn", "20"},
+        {"info", "40"}, {"trace", "60"}, {"debug", "80"},     {"max", "100"},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(levels); i++) {
+        if (strcasecmp(text, levels[i][0]) == 0) {
+            return levels[i][1];
+        }
+    }
+    return text;
+}
+
 static enum hangar_status set_boolean(bool *field, const struct param *param, const char *text,
                                       struct hangar_error *error)
 {
@@ -114,27 +138,6 @@ static enum hangar_status set_boolean(bool *field, const struct param *param, co
     return HANGAR_OK;
 }
 
-static enum hangar_status check_components(const struct param *param, const char *text,
-                                           struct hangar_error *error)
-{
-    if (text[0] != '\0' && strchr(text + 1, '^') != NULL) {
-        return hangar_error_set(
-            error, HANGAR_ERR_INVALID,
-            "in %s '%s', ^ may only come first, and then negates the whole list", param->name,
-            text);
-    }
-    for (const char *name = text; text[0] != '^' && *(name += strspn(name, ", ")) != '\0';) {
-        size_t length = strcspn(name, ", ");
-        if (!list_holds(param->names, name, length)) {
-            return hangar_error_set(error, HANGAR_ERR_INVALID,
-                                    "there is no %s component '%.*s'; there is %s", param->name,
-                                    (int)length, name, param->names);
-        }
-        name += length;
-    }
-    return HANGAR_OK;
-}
-
 static enum hangar_status set_text(char *field, const struct param *param, const char *text,
                                    struct hangar_error *error)
 {
@@ -142,8 +145,13 @@ static enum hangar_status set_text(char *field, const struct param *param, const
         return hangar_error_set(error, HANGAR_ERR_INVALID, "%s is longer than %d characters",
                                 param->name, PARAM_TEXT_BYTES - 1);
     }
-    if (param->type == PARAM_COMPONENTS && check_components(param, text, error) != HANGAR_OK) {
-        return HANGAR_ERR_INVALID;
+    const char *stranger = param->type == PARAM_COMPONENTS
+                               ? params_list_stranger(text + (text[0] == '^'), param->names)
+                               : NULL;
+    if (stranger != NULL) {
+        return hangar_error_set(error, HANGAR_ERR_INVALID,
+                                "there is no %s component '%.*s'; there is %s", param->name,
+                                (int)strcspn(stranger, ", "), stranger, param->names);
     }
     memcpy(field, text, strlen(text) + 1);
     return HANGAR_OK;
@@ -179,13 +187,15 @@ static enum hangar_status set_enumeration(int64_t *field, const struct param *pa
                             param->names, text);
 }
 
-static enum hangar_status set_value(struct params *params, const struct param *param,
-                                    const char *text, struct hangar_error *error)
+enum hangar_status params_set_default(struct params *params, const struct param *param,
+                                      const char *text, struct hangar_error *error)
 {
     void *field = (char *)params + param->offset;
     switch (param->type) {
     case PARAM_INTEGER:
         return set_integer(field, param, text, error);
+    case PARAM_VERBOSITY:
+        return set_integer(field, param, level_as_number(text), error);
     case PARAM_BOOLEAN:
         return set_boolean(field, param, text, error);
     case PARAM_ENUMERATION:
@@ -199,7 +209,7 @@ enum hangar_status params_set(struct params *params, const struct param *param, 
                               struct hangar_error *error)
 {
     params->given[index_of(param)] = true;
-    return set_value(params, param, text, error);
+    return params_set_default(params, param, text, error);
 }
 
 bool params_given(const struct params *params, const char *name)
@@ -213,7 +223,7 @@ void params_init(struct params *params)
     const struct param *param = NULL;
     for (size_t i = 0; (param = param_at(i)) != NULL; i++) {
         struct hangar_error error;
-        enum hangar_status status = set_value(params, param, param->default_text, &error);
+        enum hangar_status status = params_set_default(params, param, param->default_text, &error);
         assert(status == HANGAR_OK);
     }
 }
@@ -224,6 +234,7 @@ void params_format(const struct params *params, const struct param *param,
     const void *field = (const char *)params + param->offset;
     switch (param->type) {
     case PARAM_INTEGER:
+    case PARAM_VERBOSITY:
         snprintf(text, PARAM_TEXT_BYTES, "%" PRId64, *(const int64_t *)field);
         break;
     case PARAM_BOOLEAN:

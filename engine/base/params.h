@@ -12,6 +12,7 @@
 
 enum param_type {
     PARAM_INTEGER,
+    PARAM_VERBOSITY, /* An integer, or one of Open MPI's names for a level. */
     PARAM_BOOLEAN,
     PARAM_TEXT,
     PARAM_COMPONENTS,
@@ -36,6 +37,10 @@ const struct param *param_find(const char *name);
 void params_init(struct params *params);
 enum hangar_status params_set(struct params *params, const struct param *param, const char *text,
                               struct hangar_error *error);
+
+/* Likewise, for a world or a platform: the value does not count as given. */
+enum hangar_status params_set_default(struct params *params, const struct param *param,
+                                      const char *text, struct hangar_error *error);
 
 /* Whether params_set() has given the parameter a value, even if that is its default. */
 bool params_given(const struct params *params, const char *name);

@@ -1,12 +1,14 @@
 #include "engine/bml/bml.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "engine/base/gate.h"
 #include "engine/base/memory.h"
+#include "engine/base/verbose.h"
 
 static void insert_by_exclusivity(struct bml *bml, struct btl *btl)
 {
@@ -17,6 +19,17 @@ static void insert_by_exclusivity(struct bml *bml, struct btl *btl)
         bml->btls[at] = bml->btls[at - 1];
     }
     bml->btls[at] = btl;
+}
+
+static void log_opened(const struct btl *btl)
+{
+    const struct btl_limits *limits = &btl->limits;
+    verbose_log(VERBOSE_BTL, VERBOSE_CHOICES,
+                "opened %s: exclusivity %" PRId64 ", eager limit %" PRId64
+                ", max send size %" PRId64 "%s%s",
+                btl->name, limits->exclusivity, limits->eager_limit, limits->max_send_size,
+                (limits->flags & BTL_PUT) != 0 ? ", put" : "",
+                (limits->flags & BTL_GET) != 0 ? ", get" : "");
 }
 
 enum hangar_status bml_open(struct bml *bml, const struct btl_context *context,
@@ -34,6 +47,7 @@ enum hangar_status bml_open(struct bml *bml, const struct btl_context *context,
             return status;
         }
         insert_by_exclusivity(bml, btl);
+        log_opened(btl);
     }
     return HANGAR_OK;
 }
@@ -77,9 +91,8 @@ static void mark_eager_routes(struct bml_peer *peer)
     }
 }
 
-static struct bml_peer *add_peer(struct bml *bml, int32_t rank)
+static size_t find_routes(struct bml *bml, int32_t rank, struct bml_route routes[BML_MAX_BTLS])
 {
-    struct bml_route routes[BML_MAX_BTLS];
     size_t count = 0;
     for (size_t i = 0; i < bml->btl_count; i++) {
         struct btl *btl = bml->btls[i];
@@ -93,8 +106,30 @@ static struct bml_peer *add_peer(struct bml *bml, int32_t rank)
         }
         if (status == HANGAR_OK) {
             routes[count++] = (struct bml_route){.endpoint = endpoint};
+        } else {
+            verbose_log(VERBOSE_BML, VERBOSE_CHOICES, "%s does not reach rank %d", btl->name, rank);
         }
     }
+    return count;
+}
+
+static void log_route(const struct bml_route *route, int32_t rank)
+{
+    const struct btl *btl = route->endpoint->btl;
+    verbose_log(VERBOSE_BML, VERBOSE_CHOICES, "using %s for %s rank %d, at %" PRId64 " Mbit/s",
+                btl->name, route->eager ? "all messages to" : "long messages to", rank,
+                btl->limits.bandwidth_mbps);
+    if (route->eager) {
+        verbose_log(VERBOSE_PML, VERBOSE_CHOICES,
+                    "a send to rank %d over %s is eager up to %" PRId64 " bytes", rank, btl->name,
+                    btl->limits.eager_limit - PARAM_HEADER_ALLOWANCE);
+    }
+}
+
+static struct bml_peer *add_peer(struct bml *bml, int32_t rank)
+{
+    struct bml_route routes[BML_MAX_BTLS];
+    size_t count = find_routes(bml, rank, routes);
     if (count == 0) {
         fail_unreachable(bml, rank);
     }
@@ -102,6 +137,9 @@ static struct bml_peer *add_peer(struct bml *bml, int32_t rank)
     peer->route_count = count;
     memcpy(peer->routes, routes, count * sizeof(routes[0]));
     mark_eager_routes(peer);
+    for (size_t i = 0; i < count; i++) {
+        log_route(&peer->routes[i], rank);
+    }
     map_put(&bml->peers, (uint64_t)rank, peer);
     return peer;
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "engine/base/notes.h"
+#include "engine/base/verbose.h"
 
 void btl_endpoint_init(struct btl_endpoint *endpoint, struct btl *btl, int32_t peer)
 {
@@ -21,4 +22,6 @@ void btl_endpoint_describe(struct btl_endpoint *endpoint, const char *format, ..
     va_start(arguments, format);
     vsnprintf(endpoint->link->state, sizeof(endpoint->link->state), format, arguments);
     va_end(arguments);
+    verbose_log(VERBOSE_BTL, VERBOSE_EVENTS, "%s to rank %d: %s", endpoint->btl->name,
+                endpoint->peer, endpoint->link->state);
 }

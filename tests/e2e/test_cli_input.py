@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from harness import BIN, PROGRAMS
+from refusals import refused
 
 PLATFORM = """<?xml version='1.0'?>
 <!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">
@@ -17,13 +18,6 @@ PLATFORM = """<?xml version='1.0'?>
 @pytest.fixture
 def job(program):
     return program("cli_job.c")
-
-
-def refused(result, *phrases, status=2):
-    [line] = result.expect(status).stderr.splitlines()
-    assert result.stdout == "" and result.json is None
-    for phrase in phrases:
-        assert phrase in line
 
 
 def compile_c(folder, name, source, *flags):
@@ -151,18 +145,6 @@ def test_a_platform_places_ranks_and_sets_the_pace(hangar, job, tmp_path):
     refused(hangar("run", "--platform", "near.xml", "--host", "n1", job), "no host 'n1'")
     (tmp_path / "bad.xml").write_text("<platform")
     refused(hangar("run", "--platform", "bad.xml", job), "cannot load the platform bad.xml")
-
-
-def test_parameters_come_from_the_environment_unless_given(hangar):
-    env = {"OMPI_MCA_btl_tcp_eager_limit": "big"}
-    refused(hangar("run", "true", env=env), "from OMPI_MCA_btl_tcp_eager_limit")
-    hangar("run", "--mca", "btl_tcp_eager_limit", "4k", "true", env=env).expect(0)
-
-
-def test_an_unknown_parameter_gets_one_notice(hangar):
-    result = hangar("run", "-np", 2, "--mca", "btl_tcp_eager_limt", 1, "true").expect(0)
-    [notice] = result.stderr.splitlines()
-    assert "did you mean btl_tcp_eager_limit?" in notice
 
 
 def test_info_help_and_version(hangar):

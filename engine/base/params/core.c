@@ -2,6 +2,11 @@
 
 #include "engine/base/params/group.h"
 
+#define VERBOSITY(name, topic, meaning) \
+    { \
+        name, PARAM_VERBOSITY, FIELD(verbosity[topic]), "0", meaning, -1, INT32_MAX, NULL, true \
+    }
+
 static const struct param table[] = {
     {"pml", PARAM_COMPONENTS, FIELD(pml), "", "Point-to-point layer", .names = "ob1"},
     INTEGER("mpi_add_procs_cutoff", add_procs_cutoff, 0, 0, UINT32_MAX,
@@ -12,6 +17,20 @@ static const struct param table[] = {
             "Do not wait in MPI_Init for the exchange of addresses"),
     BOOLEAN("pmix_base_collect_data", collect_data, true,
             "With an asynchronous exchange, still run its fence, in the background"),
+
+    {"mca_base_param_files", PARAM_TEXT, FIELD(launcher.param_files), "",
+     "Files to read in place of the user's and the system's, or none", .local = true},
+    {"mpi_show_mca_params", PARAM_TEXT, FIELD(launcher.show_mca_params), "",
+     "Print values and their sources before the job: all, or any of default,file,enviro",
+     .local = true},
+    VERBOSITY("btl_base_verbose", VERBOSE_BTL,
+              "From 1, log the transports that open; from 20, each connection's state"),
+    VERBOSITY("bml_base_verbose", VERBOSE_BML, "From 1, log the routes to each peer"),
+    VERBOSITY("pml_base_verbose", VERBOSE_PML,
+              "From 1, log ob1's settings and the largest eager message to each peer"),
+    VERBOSITY("coll_base_verbose", VERBOSE_COLL, "From 1, log how algorithms are chosen"),
+    VERBOSITY("pmix_base_verbose", VERBOSE_RUNTIME,
+              "From 1, log how addresses are exchanged; from 20, each fence"),
 
     FREE_LIST("pml_ob1", ob1.free_list, 4, -1, 64),
     INTEGER("pml_ob1_send_pipeline_depth", ob1.send_pipeline_depth, 3, 1, INT32_MAX,
@@ -31,6 +50,12 @@ static enum hangar_status resolve(struct params *params, struct hangar_error *er
     if (!params_selects(params->pml, "ob1")) {
         return hangar_error_set(error, HANGAR_ERR_INVALID,
                                 "pml '%s' leaves out ob1, which is the only one", params->pml);
+    }
+    const char *shown = params->launcher.show_mca_params;
+    if (params_list_stranger(shown, "all,default,file,api,enviro,none,0,1") != NULL) {
+        return hangar_error_set(
+            error, HANGAR_ERR_INVALID,
+            "mpi_show_mca_params needs all, or any of default,file,enviro, not '%s'", shown);
     }
     params_resolve_limits(&params->self);
     return HANGAR_OK;

@@ -1,4 +1,4 @@
-/* Parameters of the MPI layer, the runtime and ob1. */
+/* Parameters of the MPI layer, the launcher, the runtime and ob1. */
 #ifndef HANGAR_PARAMS_CORE_H
 #define HANGAR_PARAMS_CORE_H
 
@@ -7,6 +7,19 @@
 struct pml_params {
     struct pool_limits free_list;
     int64_t send_pipeline_depth, recv_pipeline_depth, unexpected_limit;
+};
+
+struct launcher_params {
+    char param_files[PARAM_TEXT_BYTES], show_mca_params[PARAM_TEXT_BYTES];
+};
+
+enum verbose_topic {
+    VERBOSE_BTL,
+    VERBOSE_BML,
+    VERBOSE_PML,
+    VERBOSE_COLL,
+    VERBOSE_RUNTIME,
+    VERBOSE_TOPIC_COUNT
 };
 
 #endif

@@ -15,6 +15,9 @@ struct param_group {
 /* NULL-terminated. */
 extern const struct param_group *const param_groups[];
 
+/* Where one comma-separated list first has an item that the other lacks, or NULL. */
+const char *params_list_stranger(const char *list, const char *allowed);
+
 /* The part of `resolve` that is the same for every BTL. */
 void params_resolve_limits(struct btl_limits *limits);
 

@@ -7,7 +7,7 @@
 
 enum {
     PARAM_TEXT_BYTES = 256,
-    PARAM_MAX_COUNT = 256,
+    PARAM_MAX_COUNT = 512,
     PARAM_HEADER_ALLOWANCE = 56, /* ob1's largest header, which an eager limit includes. */
 };
 

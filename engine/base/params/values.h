@@ -13,6 +13,8 @@ struct params {
     char pml[PARAM_TEXT_BYTES], btl[PARAM_TEXT_BYTES];
     int64_t add_procs_cutoff;
     bool async_modex, collect_data, preconnect_all, yield_when_idle;
+    int64_t verbosity[VERBOSE_TOPIC_COUNT];
+    struct launcher_params launcher;
     struct pml_params ob1;
     struct coll_params coll;
     struct rcache_params rcache;

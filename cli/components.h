@@ -1,0 +1,16 @@
+/* Fits a list of Open MPI's components, such as the value of `btl`, to those that Hangar has. */
+#ifndef HANGAR_CLI_COMPONENTS_H
+#define HANGAR_CLI_COMPONENTS_H
+
+#include "cli/assignments.h"
+
+/* `list` comes in as the value that holds by default. It goes out naming only components that are
+ * here, with no ^. Gives a notice for each name that is not, and says what is wrong, if anything.
+ */
+bool components_choose(char list[PARAM_TEXT_BYTES], const struct param *param,
+                       const struct assignment *assignment, const struct world *world);
+
+/* Whether a parameter's name belongs to a framework or a component that only Open MPI has. */
+bool components_is_foreign_parameter(const char *name);
+
+#endif

@@ -1,0 +1,295 @@
+#include "cli/option_table.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "cli/report.h"
+#include "engine/base/memory.h"
+
+enum {
+    JOBS = COMMAND_RUN | COMMAND_REPLAY,
+    CONFIGURED = JOBS | COMMAND_INFO,
+    ANY = CONFIGURED | COMMAND_EXPLAIN,
+};
+
+static struct job_part *current_part(const struct options *options)
+{
+    return &options->parts[options->part_count - 1];
+}
+
+static bool take_nothing(const struct use *use)
+{
+    (void)use;
+    return true;
+}
+
+static bool take_switch(const struct use *use)
+{
+    *(bool *)use->field = true;
+    return true;
+}
+
+static bool take_path(const struct use *use)
+{
+    *(const char **)use->field = use->values[0];
+    return use->values[0][0] != '\0' || report_refusal("%s needs a file's name", use->spelling);
+}
+
+static bool take_word(const struct use *use)
+{
+    words_append(use->field, use->values[0]);
+    return true;
+}
+
+static bool take_seconds(const struct use *use)
+{
+    char *rest = NULL;
+    double seconds = strtod(use->values[0], &rest);
+    if (rest == use->values[0] || *rest != '\0' || !(seconds >= 0 && seconds <= 1e9)) {
+        return report_refusal("%s needs a number of seconds, not '%s'", use->spelling,
+                              use->values[0]);
+    }
+    *(uint64_t *)use->field = (uint64_t)(seconds * (double)NS_PER_SECOND);
+    return true;
+}
+
+static bool take_rank_count(const struct use *use)
+{
+    uint64_t count = 0;
+    if (!parse_count(use->values[0], 1, TRACE_MAX_RANKS, &count)) {
+        return report_refusal("%s needs a number of ranks from 1 to %d, not '%s'", use->spelling,
+                              TRACE_MAX_RANKS, use->values[0]);
+    }
+    current_part(use->options)->rank_count = (uint32_t)count;
+    return true;
+}
+
+static bool take_hosts(const struct use *use)
+{
+    words_append(&current_part(use->options)->hosts, use->values[0]);
+    return true;
+}
+
+static bool take_hostfile(const struct use *use)
+{
+    struct words *files = &current_part(use->options)->hostfiles;
+    if (!words_hold(*files, use->values[0])) {
+        words_append(files, use->values[0]);
+    }
+    return true;
+}
+
+static bool take_timeout(const struct use *use)
+{
+    use->options->timed = true;
+    return take_seconds(use);
+}
+
+static bool take_seed(const struct use *use)
+{
+    use->options->seeded = true;
+    return parse_count(use->values[0], 0, INT64_MAX, &use->options->seed) ||
+           report_refusal("%s needs a whole number from 0 to %" PRId64 ", not '%s'", use->spelling,
+                          INT64_MAX, use->values[0]);
+}
+
+static bool take_world(const struct use *use)
+{
+    use->options->world = world_find(use->values[0]);
+    return use->options->world != NULL ||
+           report_refusal("%s needs sim, host or roce, not '%s'", use->spelling, use->values[0]);
+}
+
+static bool take_setting(const struct use *use)
+{
+    struct options *options = use->options;
+    options->settings =
+        memory_resize(options->settings, options->setting_count + 1, sizeof(struct setting));
+    options->settings[options->setting_count++] =
+        (struct setting){use->spelling, use->values[0], use->values[1]};
+    return true;
+}
+
+static bool take_export(const struct use *use)
+{
+    const char *text = use->values[0];
+    if (strcspn(text, "=") == 0 || text[0] == '-') {
+        return report_refusal("%s needs NAME or NAME=VALUE, not '%s'", use->spelling, text);
+    }
+    return take_word(use);
+}
+
+static bool take_ignored(const struct use *use)
+{
+    char text[256];
+    bool valued = use->values[0] != NULL;
+    snprintf(text, sizeof(text), "%s%s%s", use->spelling, valued ? " " : "",
+             valued ? use->values[0] : "");
+    if (!words_hold(use->options->ignored, text)) {
+        words_append_copy(&use->options->ignored, text, strlen(text));
+    }
+    return true;
+}
+
+/* The policies that are ignored go by a file or a device that only the reporter has. */
+static bool take_mapping(const struct use *use)
+{
+    const char *text = use->values[0];
+    if (strncasecmp(text, "dist", 4) == 0 || strncasecmp(text, "seq", 3) == 0 ||
+        strncasecmp(text, "rankfile", 8) == 0 || strncasecmp(text, "pe-list", 7) == 0) {
+        return take_ignored(use);
+    }
+    return mapping_parse(&use->options->mapping, use->spelling, text);
+}
+
+static bool take_ranking(const struct use *use)
+{
+    return mapping_parse_ranking(&use->options->mapping, use->spelling, use->values[0]);
+}
+
+/* An older flag that stands for --map-by with the policy `before`, its value if any, `after`. */
+static bool map_as(const struct use *use, const char *before, const char *after)
+{
+    char policy[128];
+    snprintf(policy, sizeof(policy), "%s%s%s", before, use->values[0] != NULL ? use->values[0] : "",
+             after);
+    return mapping_parse(&use->options->mapping, use->spelling, policy);
+}
+
+static bool take_per_node(const struct use *use)
+{
+    return map_as(use, use->values[0] != NULL ? "ppr:" : "ppr:1", ":node");
+}
+
+static bool take_per_socket(const struct use *use)
+{
+    return map_as(use, "ppr:", ":socket");
+}
+
+static bool take_pattern(const struct use *use)
+{
+    return map_as(use, "ppr:", "");
+}
+
+static bool take_cores_per_rank(const struct use *use)
+{
+    return map_as(use, ":pe=", "");
+}
+
+static bool take_by_node(const struct use *use)
+{
+    return map_as(use, "node", "");
+}
+
+static bool take_by_slot(const struct use *use)
+{
+    return map_as(use, "slot", "");
+}
+
+#define FIELD(member) offsetof(struct options, member)
+
+/* Flags of mpirun that only concern a real launcher. */
+#define IGNORED(values, ...) \
+    { \
+        {__VA_ARGS__}, values, COMMAND_RUN, take_ignored, 0, NULL \
+    }
+
+/* clang-format off */
+static const struct option table[] = {
+    {{"-np", "-n", "-c"}, "N", COMMAND_RUN, take_rank_count, 0,
+     "Number of ranks; by default one for each slot"},
+    {{"--host", "-H"}, "A,B:SLOTS", COMMAND_RUN, take_hosts, 0,
+     "Virtual nodes to place the ranks on"},
+    {{"--hostfile", "--machinefile"}, "FILE", COMMAND_RUN, take_hostfile, 0,
+     "Virtual nodes, one to a line; --host selects from them"},
+    {{"--map-by"}, "POLICY", COMMAND_RUN, take_mapping, 0,
+     "slot, node, core, socket or ppr:N:OBJECT, and modifiers"},
+    {{"--rank-by"}, "POLICY", COMMAND_RUN, take_ranking, 0,
+     "Number the ranks by slot or by node"},
+    {{"-N", "--npernode"}, "N", COMMAND_RUN, take_per_node, 0,
+     "Ranks on each node; makes the nodes if none is named"},
+    {{"--display-map"}, NULL, COMMAND_RUN, take_switch, FIELD(display_map),
+     "Print each host's ranks"},
+    {{"-x"}, "NAME[=VALUE]", COMMAND_RUN, take_export, FIELD(exports),
+     "Put a variable in the ranks' environment"},
+    {{"--program"}, "PATH", COMMAND_REPLAY, take_word, FIELD(programs),
+     "Run this program, not the recorded calls"},
+    {{"--loose"}, NULL, COMMAND_REPLAY, take_switch, FIELD(loose),
+     "Free the engine's inner choices, to test a fix"},
+    {{"--unforced"}, NULL, COMMAND_REPLAY, take_switch, FIELD(unforced),
+     "Force nothing, to show what forcing contributes"},
+    {{"--on"}, "WORLD", CONFIGURED, take_world, 0,
+     "sim (the default), host or roce"},
+    {{"--mca"}, "NAME VALUE", CONFIGURED, take_setting, 0,
+     "Set a parameter; `hangar info` lists them"},
+    {{"--tune"}, "FILE,...", CONFIGURED, take_word, FIELD(tune_files),
+     "Read parameters and -x variables from files"},
+    {{"--record"}, "FILE", JOBS, take_path, FIELD(record_path),
+     "Write a trace"},
+    {{"--seed"}, "N", JOBS, take_seed, 0,
+     "Chooses the simulated schedule"},
+    {{"--platform"}, "NAME|FILE", CONFIGURED, take_path, FIELD(platform_path),
+     "The hosts and the network to simulate"},
+    {{"--timeout"}, "SECONDS", JOBS, take_timeout, FIELD(timeout_ns),
+     "Stop the job after this long; virtual time in sim"},
+    {{"--report-state-on-timeout"}, NULL, JOBS, take_switch, FIELD(report_state),
+     "If the job hangs, list each rank's host and state"},
+    {{"--get-stack-traces"}, NULL, JOBS, take_switch, FIELD(stack_traces),
+     "If the job hangs, print whole stacks"},
+    {{"--patience"}, "SECONDS", JOBS, take_seconds, FIELD(patience_ns),
+     "How long polling or heartbeats may hide a hang"},
+    {{"--tag-output"}, NULL, JOBS, take_switch, FIELD(tag_output),
+     "Begin each line of output with its rank"},
+    {{"--full"}, NULL, JOBS | COMMAND_EXPLAIN, take_switch, FIELD(full),
+     "Print the whole diagnosis, not one screen"},
+    {{"--json"}, "FILE", ANY, take_path, FIELD(json_path),
+     "Write the result for scripts"},
+    {{"--help", "-h"}, NULL, ANY, take_switch, FIELD(help),
+     "Print this text"},
+    {{"--version", "-V"}, NULL, ANY, take_switch, FIELD(version),
+     "Print the version"},
+
+    /* mpirun's other ways to say the same. */
+    {{"--gmca", "--omca", "--prtemca", "--pmixmca", "--gpmixmca"}, "NAME VALUE", CONFIGURED,
+     take_setting, 0, NULL},
+    {{"-am"}, "FILE", CONFIGURED, take_word, FIELD(aggregate_files), NULL},
+    {{"--default-hostfile"}, "FILE", COMMAND_RUN, take_word, FIELD(default_hostfiles), NULL},
+    {{"--app"}, "FILE", COMMAND_RUN, take_path, FIELD(app_path), NULL},
+    {{"--pernode"}, NULL, COMMAND_RUN, take_per_node, 0, NULL},
+    {{"--npersocket"}, "N", COMMAND_RUN, take_per_socket, 0, NULL},
+    {{"--ppr"}, "N:OBJECT", COMMAND_RUN, take_pattern, 0, NULL},
+    {{"--cpus-per-proc", "--cpus-per-rank"}, "N", COMMAND_RUN, take_cores_per_rank, 0, NULL},
+    {{"--bynode"}, NULL, COMMAND_RUN, take_by_node, 0, NULL},
+    {{"--byslot", "--bycore", "--bysocket"}, NULL, COMMAND_RUN, take_by_slot, 0, NULL},
+    {{"--nooversubscribe"}, NULL, COMMAND_RUN, take_switch, FIELD(mapping.within_slots), NULL},
+    {{"--oversubscribe", "--allow-run-as-root"}, NULL, COMMAND_RUN, take_nothing, 0, NULL},
+    {{"--display-devel-map", "--display-diffable-map"}, NULL, COMMAND_RUN, take_switch,
+     FIELD(display_map), NULL},
+
+    IGNORED(NULL, "--bind-to-core", "--bind-to-socket", "--bind-to-none", "--report-bindings"),
+    IGNORED(NULL, "--use-hwthread-cpus", "--continuous", "-d", "--debug-devel", "--debug"),
+    IGNORED(NULL, "--debug-daemons", "--debug-daemons-file", "--disable-recovery"),
+    IGNORED(NULL, "--enable-recovery", "--display-allocation", "--display-devel-allocation"),
+    IGNORED(NULL, "--display-topo", "--do-not-launch", "--do-not-resolve", "--dvm"),
+    IGNORED(NULL, "--enable-instant-on-support", "--fwd-mpirun-port", "--index-argv-by-rank"),
+    IGNORED(NULL, "--leave-session-attached", "--merge-stderr-to-stdout", "--nolocal"),
+    IGNORED(NULL, "--noprefix", "--novm", "--output-proctable", "-q", "--quiet"),
+    IGNORED(NULL, "-v", "--verbose", "--report-child-jobs-separately", "-s", "--preload-binary"),
+    IGNORED(NULL, "--set-cwd-to-session-dir", "--show-progress", "--timestamp-output", "-tv"),
+    IGNORED(NULL, "--use-regexp", "--xml", "--stop-on-exec", "--stop-in-init"),
+    IGNORED("VALUE", "--bind-to", "--cpu-list", "--cpu-set", "--slot-list", "-cf"),
+    IGNORED("VALUE", "--cartofile", "--debugger", "--hnp", "--launch-agent", "--max-restarts"),
+    IGNORED("VALUE", "--max-vm-size", "--ompi-server", "--output-filename", "--path"),
+    IGNORED("VALUE", "--personality", "--prefix", "--preload-files", "--report-events"),
+    IGNORED("VALUE", "--report-pid", "--report-uri", "-rf", "--rankfile", "--stdin"),
+    IGNORED("VALUE", "-wd", "--wdir", "--xml-file", "--xterm", "--display"),
+    IGNORED("VALUE", "--output", "--runtime-options", "--with-ft", "--tmpdir"),
+};
+/* clang-format on */
+
+const struct option *option_at(size_t index)
+{
+    return index < ARRAY_LENGTH(table) ? &table[index] : NULL;
+}
