@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/personality.h>
 #include <unistd.h>
 
 #include "cli/launch/keeper.h"
@@ -11,6 +12,7 @@
 #include "cli/launch/world.h"
 #include "cli/report.h"
 
+#define CURRENT_PERSONALITY 0xffffffffUL
 #define CHECK_NS (100 * NS_PER_MS)
 #define ANSWER_PATIENCE_NS NS_PER_SECOND
 
@@ -31,6 +33,8 @@ static void become_simulator(void *argument, uint32_t child)
     struct rank_command command;
     orders_get_command(simulation->launch->board, child, &command);
     command.env[0] = NULL;
+    /* So that a program which prints or sorts addresses repeats too. A container may refuse. */
+    personality((unsigned long)personality(CURRENT_PERSONALITY) | ADDR_NO_RANDOMIZE);
     world_exec(simulation->launch, &command, "sim", libraries);
 }
 

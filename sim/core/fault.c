@@ -34,7 +34,7 @@ static void on_fault(int signal, siginfo_t *info, void *machine_context)
         own_trap.emulate(machine_context);
         return;
     }
-    if (sim_self == NULL && explain_fault != NULL) {
+    if (explain_fault != NULL) {
         explain_fault();
     }
     bool sent_by_another = info->si_code <= 0 && info->si_pid != SIM_REAL(getpid)();

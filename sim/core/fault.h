@@ -17,7 +17,7 @@ struct sim_trap {
 void sim_faults_init(sim_fault_handler *handler, struct sim_trap trap);
 bool sim_signal_is_fault(int signal);
 
-/* While `explain` is set, it is called for a fault outside the simulation. */
+/* While `explain` is set, it is called for any fault, and must not return. */
 void sim_faults_explain_with(void (*explain)(void));
 
 /* Ends the real process as the signal's default action does. */

@@ -259,9 +259,12 @@ static void on_rejection(struct sim_cm_id *id, const struct message *rejection)
 {
     struct rdma_conn_param data = {.private_data = rejection->data,
                                    .private_data_len = SIM_CM_REJECT_DATA_BYTES};
+    bool gets_events = id->state != SIM_CM_REQUEST_RECEIVED; /* Only once it has accepted. */
     enter(id, SIM_CM_CLOSED);
-    sim_cm_post((struct rdma_cm_event){
-        &id->user, NULL, RDMA_CM_EVENT_REJECTED, (int)rejection->reason, {data}});
+    if (gets_events) {
+        sim_cm_post((struct rdma_cm_event){
+            &id->user, NULL, RDMA_CM_EVENT_REJECTED, (int)rejection->reason, {data}});
+    }
 }
 
 static void on_disconnect_request(struct sim_cm_id *id, const struct message *request)

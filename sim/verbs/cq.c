@@ -114,12 +114,12 @@ static void give_notice(struct sim_cq *cq)
     }
 }
 
-void sim_cq_add(struct ibv_cq *verbs, const struct ibv_wc *completion, bool is_solicited)
+bool sim_cq_add(struct ibv_cq *verbs, const struct ibv_wc *completion, bool is_solicited)
 {
     struct sim_cq *cq = sim_cq_of(verbs);
     if (cq->completions.count >= (uint32_t)verbs->cqe) {
         sim_object_report(&cq->object, (struct ibv_async_event){{.cq = verbs}, IBV_EVENT_CQ_ERR});
-        return;
+        return false;
     }
     *(struct ibv_wc *)sim_ring_push(&cq->completions) = *completion;
     bool is_urgent = is_solicited || completion->status != IBV_WC_SUCCESS;
@@ -127,6 +127,7 @@ void sim_cq_add(struct ibv_cq *verbs, const struct ibv_wc *completion, bool is_s
         give_notice(cq);
     }
     sim_stir(cq->object.device->process);
+    return true;
 }
 
 int sim_cq_poll(struct ibv_cq *verbs, int capacity, struct ibv_wc *completions)

@@ -23,8 +23,8 @@ static inline struct sim_cq *sim_cq_of(const struct ibv_cq *cq)
     return container_of(cq, struct sim_cq, verbs);
 }
 
-/* A full queue loses the completion, and reports that as an asynchronous event. */
-void sim_cq_add(struct ibv_cq *cq, const struct ibv_wc *completion, bool is_solicited);
+/* False if the queue is full. It then loses the completion, and raises an asynchronous event. */
+bool sim_cq_add(struct ibv_cq *cq, const struct ibv_wc *completion, bool is_solicited);
 
 int sim_cq_poll(struct ibv_cq *cq, int capacity, struct ibv_wc *completions);
 int sim_cq_request_notice(struct ibv_cq *cq, int solicited_only);

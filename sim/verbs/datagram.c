@@ -33,7 +33,7 @@ static void deliver(struct sim_parcel *parcel)
                                 .byte_len = sizeof datagram->header + operation->bytes,
                                 .src_qp = datagram->from_qp,
                                 .wc_flags = IBV_WC_GRH};
-    if (sim_qp_receive(qp, operation, &datagram->header, completion) != IBV_WC_SUCCESS) {
+    if (sim_qp_receive(qp, operation, &datagram->header, completion) != SIM_RECEPTION_DONE) {
         sim_qp_fail(qp);
     }
 }

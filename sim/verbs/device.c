@@ -14,14 +14,18 @@ struct async_event {
     struct ibv_async_event event;
 };
 
-static struct ibv_device the_device = {
-    .node_type = IBV_NODE_CA,
-    .transport_type = IBV_TRANSPORT_IB,
-    .name = "rxe0",
-    .dev_name = "uverbs0",
-    .dev_path = "/sys/class/infiniband_verbs/uverbs0",
-    .ibdev_path = "/sys/class/infiniband/rxe0",
-};
+/* Vendors' libraries look just past a device for its provider, to see whether it is theirs. */
+static struct {
+    struct ibv_device verbs;
+    const void *provider;
+} the_device = {.verbs = {
+                    .node_type = IBV_NODE_CA,
+                    .transport_type = IBV_TRANSPORT_IB,
+                    .name = "rxe0",
+                    .dev_name = "uverbs0",
+                    .dev_path = "/sys/class/infiniband_verbs/uverbs0",
+                    .ibdev_path = "/sys/class/infiniband/rxe0",
+                }};
 
 static struct sim_adapter **adapters; /* By host. */
 static size_t adapter_capacity;
@@ -145,7 +149,7 @@ struct ibv_context *sim_device_open(void)
     list_push_back(own_devices(), &device->process_node);
     device->verbs.sz = sizeof device->verbs;
     device->verbs.context = (struct ibv_context){
-        .device = &the_device,
+        .device = &the_device.verbs,
         .ops = {.poll_cq = sim_cq_poll,
                 .req_notify_cq = sim_cq_request_notice,
                 .post_srq_recv = sim_srq_post,
@@ -163,7 +167,7 @@ struct ibv_context *sim_device_open(void)
 SIM_EXPORT struct ibv_device **ibv_get_device_list(int *count)
 {
     struct ibv_device **list = sim_alloc(2 * sizeof(void *));
-    list[0] = sim_call_begin() ? &the_device : NULL;
+    list[0] = sim_call_begin() ? &the_device.verbs : NULL;
     if (count != NULL) {
         *count = list[0] != NULL;
     }
@@ -177,7 +181,8 @@ SIM_EXPORT void ibv_free_device_list(struct ibv_device **list)
 
 SIM_EXPORT struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
-    return sim_call_begin() && device == &the_device ? sim_device_open() : sim_verbs_fail(ENODEV);
+    return sim_call_begin() && device == &the_device.verbs ? sim_device_open()
+                                                           : sim_verbs_fail(ENODEV);
 }
 
 SIM_EXPORT int ibv_close_device(struct ibv_context *context)

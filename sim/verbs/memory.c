@@ -4,8 +4,10 @@
 #include <stdlib.h>
 
 #include "sim/core/base.h"
+#include "sim/core/fault.h"
 #include "sim/core/image.h"
 #include "sim/core/pacing.h"
+#include "sim/net/host.h"
 #include "sim/posix/locked_memory.h"
 
 /* A key is the region's number, from 1, above a tag that changes with every registration. */
@@ -22,6 +24,8 @@ struct sim_mr {
     uint64_t iova; /* The address by which work requests know its first byte. */
     unsigned access;
 };
+
+static const struct sim_process *copying_for;
 
 static void destroy_pd(struct sim_object *object)
 {
@@ -118,13 +122,28 @@ SIM_EXPORT int ibv_dereg_mr(struct ibv_mr *mr)
     return sim_object_destroy(&container_of(mr, struct sim_mr, verbs)->object, "ibv_dereg_mr");
 }
 
+static const struct sim_mr *find_region(const struct ibv_pd *pd, uint32_t key)
+{
+    const struct sim_adapter *adapter = sim_device_of(pd->context)->adapter;
+    const struct sim_mr *mr = sim_table_find(&adapter->regions, number_in(key));
+    return mr != NULL && mr->verbs.lkey == key && mr->verbs.pd == pd ? mr : NULL;
+}
+
+bool sim_memory_has_keys(const struct ibv_pd *pd, struct sim_pieces pieces)
+{
+    for (uint32_t i = 0; i < pieces.count; i++) {
+        if (pieces.each[i].length > 0 && find_region(pd, pieces.each[i].lkey) == NULL) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* The piece's address in its process, or NULL if it is not allowed. */
 static char *locate(const struct ibv_pd *pd, const struct ibv_sge *piece, unsigned access)
 {
-    const struct sim_adapter *adapter = sim_device_of(pd->context)->adapter;
-    const struct sim_mr *mr = sim_table_find(&adapter->regions, number_in(piece->lkey));
-    if (mr == NULL || mr->verbs.lkey != piece->lkey || mr->verbs.pd != pd ||
-        (mr->access & access) != access) {
+    const struct sim_mr *mr = find_region(pd, piece->lkey);
+    if (mr == NULL || (mr->access & access) != access) {
         return NULL;
     }
     uint64_t offset = piece->addr - mr->iova;
@@ -146,15 +165,29 @@ bool sim_memory_allows(const struct ibv_pd *pd, const struct ibv_sge *piece, uns
     return piece->length == 0 || locate(pd, piece, access) != NULL;
 }
 
+/* Nothing is really pinned, so a copy faults if the program has given the pages back. */
+static void explain_fault(void)
+{
+    sim_refuse("RDMA on %s reached memory that was unmapped or protected while it was registered",
+               sim_host_name(copying_for->host));
+}
+
+static const struct sim_image *begin_copy(const struct ibv_pd *pd)
+{
+    copying_for = sim_device_of(pd->context)->process;
+    sim_faults_explain_with(explain_fault);
+    return copying_for->image;
+}
+
 bool sim_memory_gather(const struct ibv_pd *pd, struct sim_pieces pieces, unsigned access, void *to)
 {
-    const struct sim_image *image = sim_device_of(pd->context)->process->image;
     for (const struct ibv_sge *piece = pieces.each; piece < pieces.each + pieces.count; piece++) {
         const char *from = locate(pd, piece, access);
         if (from == NULL && piece->length > 0) {
             return false;
         }
-        sim_image_read(image, to, from, piece->length);
+        sim_image_read(begin_copy(pd), to, from, piece->length);
+        sim_faults_explain_with(NULL);
         to = (char *)to + piece->length;
     }
     return true;
@@ -163,7 +196,6 @@ bool sim_memory_gather(const struct ibv_pd *pd, struct sim_pieces pieces, unsign
 bool sim_memory_scatter(const struct ibv_pd *pd, struct sim_pieces pieces, unsigned access,
                         const void *from, size_t bytes)
 {
-    const struct sim_image *image = sim_device_of(pd->context)->process->image;
     for (uint32_t i = 0; i < pieces.count && bytes > 0; i++) {
         struct ibv_sge used = pieces.each[i];
         used.length = sim_min(used.length, bytes);
@@ -171,7 +203,8 @@ bool sim_memory_scatter(const struct ibv_pd *pd, struct sim_pieces pieces, unsig
         if (to == NULL && used.length > 0) {
             return false;
         }
-        sim_image_write(image, to, from, used.length);
+        sim_image_write(begin_copy(pd), to, from, used.length);
+        sim_faults_explain_with(NULL);
         from = (const char *)from + used.length;
         bytes -= used.length;
     }

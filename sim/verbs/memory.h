@@ -24,6 +24,8 @@ struct sim_pieces {
 
 uint64_t sim_pieces_bytes(struct sim_pieces pieces);
 
+bool sim_memory_has_keys(const struct ibv_pd *pd, struct sim_pieces pieces);
+
 /* Whether a region of `pd` has the key, covers the piece and grants all of `access`. */
 bool sim_memory_allows(const struct ibv_pd *pd, const struct ibv_sge *piece, unsigned access);
 

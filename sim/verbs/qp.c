@@ -188,34 +188,32 @@ int sim_qp_post_receive(struct ibv_qp *verbs, struct ibv_recv_wr *request,
     return error;
 }
 
-static enum ibv_wc_status fill(const struct sim_qp *qp, const struct sim_receive *receive,
-                               const void *data, uint32_t bytes)
+static bool fill(const struct sim_qp *qp, const struct sim_receive *receive, const void *data,
+                 uint32_t bytes)
 {
     const struct ibv_pd *pd = qp->verbs.srq != NULL ? qp->verbs.srq->pd : qp->verbs.pd;
     struct sim_pieces pieces = {receive->pieces, receive->piece_count};
-    if (sim_pieces_bytes(pieces) < bytes) {
-        return IBV_WC_LOC_LEN_ERR;
-    }
-    return sim_memory_scatter(pd, pieces, IBV_ACCESS_LOCAL_WRITE, data, bytes)
-               ? IBV_WC_SUCCESS
-               : IBV_WC_LOC_PROT_ERR;
+    return sim_pieces_bytes(pieces) >= bytes &&
+           sim_memory_scatter(pd, pieces, IBV_ACCESS_LOCAL_WRITE, data, bytes);
 }
 
-enum ibv_wc_status sim_qp_receive(struct sim_qp *qp, const struct sim_operation *operation,
+enum sim_reception sim_qp_receive(struct sim_qp *qp, const struct sim_operation *operation,
                                   const void *data, struct ibv_wc completion)
 {
     const struct sim_receive *receive = sim_ring_pop(&qp->receives->posted);
     if (qp->verbs.srq != NULL) {
         sim_srq_check_limit(sim_srq_of(qp->verbs.srq));
     }
+    bool fits = data == NULL || fill(qp, receive, data, completion.byte_len);
     completion.wr_id = receive->id;
     completion.qp_num = qp->verbs.qp_num;
-    completion.status =
-        data == NULL ? IBV_WC_SUCCESS : fill(qp, receive, data, completion.byte_len);
+    completion.status = fits ? IBV_WC_SUCCESS : IBV_WC_LOC_QP_OP_ERR;
     if (operation->opcode != IBV_WR_SEND) {
         completion.wc_flags |= IBV_WC_WITH_IMM;
         completion.imm_data = operation->immediate;
     }
-    sim_cq_add(qp->verbs.recv_cq, &completion, (operation->flags & IBV_SEND_SOLICITED) != 0);
-    return completion.status;
+    if (!sim_cq_add(qp->verbs.recv_cq, &completion, (operation->flags & IBV_SEND_SOLICITED) != 0)) {
+        return SIM_RECEPTION_OVERRAN;
+    }
+    return fits ? SIM_RECEPTION_DONE : SIM_RECEPTION_BAD_BUFFER;
 }

@@ -49,6 +49,12 @@ struct sim_message {
     char payload[];
 };
 
+enum sim_reception {
+    SIM_RECEPTION_DONE,
+    SIM_RECEPTION_BAD_BUFFER,
+    SIM_RECEPTION_OVERRAN, /* The completion queue. */
+};
+
 struct sim_requester {
     struct sim_ring sends;
     uint32_t started; /* How many of them have ever been sent. */
@@ -130,8 +136,9 @@ int sim_qp_post_receive(struct ibv_qp *qp, struct ibv_recv_wr *request,
                         struct ibv_recv_wr **refused);
 
 /* Consumes the oldest buffer, which must exist. It takes `data` unless that is NULL, and
- * `completion` gives the rest of what is reported. Returns the status reported. */
-enum ibv_wc_status sim_qp_receive(struct sim_qp *qp, const struct sim_operation *operation,
+ * `completion` gives the rest of what is reported. After a failure the caller fails the queue pair.
+ */
+enum sim_reception sim_qp_receive(struct sim_qp *qp, const struct sim_operation *operation,
                                   const void *data, struct ibv_wc completion);
 
 /* ---- qp_state.c ---- */

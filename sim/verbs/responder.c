@@ -159,23 +159,15 @@ static void answer_done(struct sim_qp *qp, const struct sim_message *request)
     }
 }
 
-static enum ibv_wc_status receive(struct sim_qp *qp, const struct sim_message *request)
+static enum sim_reception receive(struct sim_qp *qp, const struct sim_message *request)
 {
     bool is_send = request->operation.opcode != IBV_WR_RDMA_WRITE_WITH_IMM;
     struct ibv_wc completion = {.opcode = is_send ? IBV_WC_RECV : IBV_WC_RECV_RDMA_WITH_IMM,
                                 .byte_len = request->operation.bytes};
-    switch (
-        sim_qp_receive(qp, &request->operation, is_send ? request->payload : NULL, completion)) {
-    case IBV_WC_SUCCESS:
-        return IBV_WC_SUCCESS;
-    case IBV_WC_LOC_LEN_ERR:
-        return IBV_WC_REM_INV_REQ_ERR;
-    default:
-        return IBV_WC_REM_OP_ERR;
-    }
+    return sim_qp_receive(qp, &request->operation, is_send ? request->payload : NULL, completion);
 }
 
-static enum ibv_wc_status carry_out(struct sim_qp *qp, const struct sim_message *request)
+static void carry_out(struct sim_qp *qp, const struct sim_message *request)
 {
     const struct sim_operation *operation = &request->operation;
     qp->attributes.rq_psn = (operation->psn + operation->psn_count) & SIM_PSN_MASK;
@@ -185,26 +177,32 @@ static enum ibv_wc_status carry_out(struct sim_qp *qp, const struct sim_message 
     } else if (access_for(operation->opcode) == IBV_ACCESS_REMOTE_WRITE) {
         write_target(qp, operation, request->payload);
     }
-    return needs_buffer(operation->opcode) ? receive(qp, request) : IBV_WC_SUCCESS;
+    enum sim_reception reception =
+        needs_buffer(operation->opcode) ? receive(qp, request) : SIM_RECEPTION_DONE;
+    if (reception == SIM_RECEPTION_DONE) {
+        answer_done(qp, request);
+    } else if (reception == SIM_RECEPTION_BAD_BUFFER) {
+        fail(qp, request, IBV_WC_REM_OP_ERR);
+    } else {
+        drop(request);
+        sim_qp_fail(qp);
+    }
 }
 
 static void serve(struct sim_qp *qp, const struct sim_message *request, bool is_new)
 {
     enum ibv_wr_opcode opcode = request->operation.opcode;
-    if (is_new && needs_buffer(opcode) && qp->receives->posted.count == 0) {
-        refuse(qp, request, SIM_REPLY_NOT_READY);
-        return;
-    }
     bool touches_memory = is_new || opcode == IBV_WR_RDMA_READ;
     enum ibv_wc_status status =
         touches_memory ? check_access(qp, &request->operation) : IBV_WC_SUCCESS;
-    if (status == IBV_WC_SUCCESS && is_new) {
-        status = carry_out(qp, request);
-    }
-    if (status == IBV_WC_SUCCESS) {
-        answer_done(qp, request);
-    } else {
+    if (is_new && needs_buffer(opcode) && qp->receives->posted.count == 0) {
+        refuse(qp, request, SIM_REPLY_NOT_READY);
+    } else if (status != IBV_WC_SUCCESS) {
         fail(qp, request, status);
+    } else if (is_new) {
+        carry_out(qp, request);
+    } else {
+        answer_done(qp, request);
     }
 }
 

@@ -130,11 +130,12 @@ int sim_qp_post_send(struct ibv_qp *verbs, struct ibv_send_wr *request,
 
 bool sim_send_gather(const struct sim_qp *qp, struct sim_send *send, void *to)
 {
+    struct sim_pieces pieces = {send->pieces, send->piece_count};
     if ((send->operation.flags & IBV_SEND_INLINE) != 0) {
         memcpy(to, send->pieces, send->operation.bytes);
-    } else if (!sim_memory_gather(qp->verbs.pd,
-                                  (struct sim_pieces){send->pieces, send->piece_count}, 0, to)) {
-        send->status = IBV_WC_LOC_PROT_ERR;
+    } else if (!sim_memory_gather(qp->verbs.pd, pieces, 0, to)) {
+        send->status =
+            sim_memory_has_keys(qp->verbs.pd, pieces) ? IBV_WC_LOC_PROT_ERR : IBV_WC_LOC_QP_OP_ERR;
     }
     return send->status == IBV_WC_SUCCESS;
 }
