@@ -75,8 +75,8 @@ def test_a_job_shows_its_values_and_their_sources(hangar, tmp_path):
 def test_a_parameter_file_as_people_save_it(hangar, tmp_path, saved):
     (tmp_path / "saved").write_bytes(saved)
     found = parameters(hangar, "--tune", "saved")
-    assert {name: entry["value"] for name, entry in found.items() if "saved" in entry["source"]} == {
-        "btl": "self,tcp", LIMIT: "4096", "btl_tcp_if_include": "10.0.0.0/8"}
+    values = {name: entry["value"] for name, entry in found.items() if "saved" in entry["source"]}
+    assert values == {"btl": "self,tcp", LIMIT: "4096", "btl_tcp_if_include": "10.0.0.0/8"}
 
 
 @pytest.mark.parametrize("line, cause", [
@@ -124,6 +124,25 @@ def test_what_means_nothing_here_gets_one_notice(hangar, job, name, value, endin
     assert notice.endswith(ending)
 
 
+@pytest.mark.parametrize("value, chosen, notices", [
+    ("self,sm", "self,vader", 0),
+    ("'smcuda, self'", "vader,self", 1),
+    ("^sm", "self,tcp", 0),
+    ("^uct", "self,vader,tcp", 1),
+    ("", "self,vader,tcp", 0),
+    ("pigeon", "self,vader,tcp", 1),
+])
+def test_a_list_of_transports_is_fitted_to_those_here(hangar, value, chosen, notices):
+    result = hangar("info", "btl", "--mca", "btl", value).expect(0)
+    assert result.json["parameters"][0]["value"] == chosen
+    assert len(result.stderr.splitlines()) == notices
+
+
+def test_sm_is_vader(hangar):
+    found = parameters(hangar, "fifo", env={"OMPI_MCA_btl_sm_fifo_size": "512"})
+    assert found["btl_vader_fifo_size"]["value"] == "512"
+
+
 def test_info_lists_and_filters(hangar):
     everything = parameters(hangar)
     assert all(entry["meaning"] and entry["type"] for entry in everything.values())
@@ -155,7 +174,7 @@ def test_verbose_logs_say_what_was_chosen(hangar, job, world):
 
 def test_verbose_logs_alter_no_digest(hangar, program):
     for seed in range(3):
-        line = ["--seed", seed, "--host", "a:2,b:2", program("cli_job.c"), "race", 10]
+        line = ["--seed", seed, "--host", "a:2,b:2", program("replay_racy.c")]
         quiet, loud = (hangar("run", *verbose(level), *line).expect(0) for level in (0, 100))
         assert quiet.stderr == "" != loud.stderr
         assert (quiet.json, quiet.stdout) == (loud.json, loud.stdout)

@@ -1,0 +1,50 @@
+"""Command lines as they stand in public bug reports, with only the hosts' names replaced."""
+import shlex
+
+import pytest
+
+SMALL_FIFO = "-np 4 --mca pml ob1 --mca btl self,sm --mca btl_sm_fifo_size 512"
+FQDN = "--mca orte_keep_fqdn_hostnames 1 -n 4 --host h1:2,h2:2 --use-hwthread-cpus"
+LAUNCHER = ("mpirun --allow-run-as-root --prefix /opt/ompi -H h1,h2 --bind-to core --display-map "
+            "--report-bindings --debug-daemons --prtemca plm_rsh_args '-p 2222' "
+            "--pmixmca gds hash -mca btl ^uct -mca pml ucx -x UCX_TLS=rc,sm")
+
+
+@pytest.fixture
+def paste(hangar, program, tmp_path):
+    """Runs a line with a program whose ranks all talk to rank 0, and logs their routes."""
+    (tmp_path / "m2.txt").write_text("h1\nh2\n")
+
+    def run(line, *flags):
+        return hangar("run", *flags, *shlex.split(line), program("cli_job.c"), "race", 2,
+                      env={"OMPI_MCA_bml_base_verbose": "1",
+                           "OMPI_MCA_mpi_show_mca_params": "enviro"})
+
+    return run
+
+
+def check(result, ranks, last_host, transport, ignored):
+    assert result.expect(0).json["ranks"] == ranks
+    assert f"[{last_host}:{ranks - 1}] bml: using {transport} for all messages to rank 0" \
+        in result.stderr
+    notices = [line for line in result.stderr.splitlines() if "ignoring" in line]
+    assert len(notices) == len(ignored)
+    for name in ignored:
+        assert sum(name in notice for notice in notices) == 1
+
+
+def test_shared_memory_under_its_old_name(paste):
+    result = paste(SMALL_FIFO)
+    check(result, 4, "node0", "vader", [])
+    assert "btl_vader_fifo_size = 512 (--mca)" in result.stderr
+
+
+def test_two_hosts(paste, world):
+    check(paste(FQDN, "--on", world), 4, "h2", "tcp",
+          ["orte_keep_fqdn_hostnames", "--use-hwthread-cpus"])
+
+
+def test_flags_for_a_real_launcher(paste, world):
+    result = paste(LAUNCHER, "--on", world)
+    check(result, 2, "h2", "tcp", ["--debug-daemons", "plm_rsh_args", "gds", "^uct"])
+    assert "ob1 takes its place" in result.stderr
