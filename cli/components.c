@@ -1,25 +1,18 @@
 #include "cli/components.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "cli/report.h"
 #include "engine/base/memory.h"
-
-#define FOREIGN_FRAMEWORKS \
-    "mtl,osc,oob,plm,ras,rml,rmaps,routed,ess,odls,iof,grpcomm,errmgr,state,orte,prte,opal,ompi," \
-    "hwloc,io,fs,fbtl,fcoll,sharedfp,topo,op,shmem,spml,scoll,memory,mpool,gds,psec,ptl," \
-    "accelerator"
-#define FOREIGN_BTLS "openib,uct,usnic,ugni,portals4,scif,mx,udapl"
-#define FOREIGN_PMLS "ucx,cm,yalla,bfo,monitoring,v"
 
 static const struct {
     const char *framework, *names;
     const char *nearest; /* What does the same job here. */
 } foreigners[] = {
     {"btl", "smcuda", "vader"},
-    {"btl", FOREIGN_BTLS, "tcp"},
-    {"pml", FOREIGN_PMLS, "ob1"},
-    {"coll", "hcoll,ucc,han,adapt,sm,basic,libnbc,ml,fca,sync,cuda", NULL},
+    {"btl", "openib,uct,usnic,ugni,portals4,scif,mx,udapl", "tcp"},
+    {"pml", "ucx,cm,yalla,bfo,monitoring,v", "ob1"},
 };
 
 struct choice {
@@ -31,15 +24,24 @@ struct choice {
 
 bool components_is_foreign_parameter(const char *name)
 {
-    struct words parts = {0};
-    words_append_split(&parts, name, "_");
-    bool foreign = parts.count > 0 && list_has(FOREIGN_FRAMEWORKS, parts.items[0]);
-    for (size_t i = 0; i < ARRAY_LENGTH(foreigners) && parts.count > 0; i++) {
-        foreign = foreign || (strcmp(parts.items[0], foreigners[i].framework) == 0 &&
-                              (parts.count == 1 || list_has(foreigners[i].names, parts.items[1])));
+    static const char *const patterns[] = {
+        "@(mtl|osc|oob|plm|ras|rml|rmaps|routed|ess|odls|iof|grpcomm|errmgr|state|regx|rtc|rte)?(_*"
+        ")",
+        "@(orte|prte|opal|ompi|hwloc|io|fs|fbtl|fcoll|sharedfp|topo|op|shmem|spml|scoll)?(_*)",
+        "@(memory|mpool|gds|psec|ptl|accelerator|crcp|crs|dl|hook|if)?(_*)",
+        "@(bml|coll|pmix|rcache|mca_base_verbose)",
+        "btl_@(smcuda|uct|usnic|ugni|portals4|vader_fbox)_*",
+        "btl_*_@(get|put)_limit",
+        "pml_@(ucx|cm|yalla|monitoring|v)_*",
+        "coll_@(hcoll|ucc|han|adapt|sm|basic|libnbc|ml|fca|sync|cuda)_*",
+        "coll_tuned_@(reduce|scan|exscan|alltoallv|allgather|allgatherv|gather|scatter)_*",
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(patterns); i++) {
+        if (fnmatch(patterns[i], name, FNM_EXTMATCH) == 0) {
+            return true;
+        }
     }
-    words_free(&parts);
-    return foreign;
+    return false;
 }
 
 static const char *nearest_to(const struct param *param, const char *name)

@@ -10,7 +10,8 @@
 bool components_choose(char list[PARAM_TEXT_BYTES], const struct param *param,
                        const struct assignment *assignment, const struct world *world);
 
-/* Whether a parameter's name belongs to a framework or a component that only Open MPI has. */
+/* Whether a parameter's name belongs to something that only Open MPI has, and so is no
+ * misspelling, however like one of ours it looks. */
 bool components_is_foreign_parameter(const char *name);
 
 #endif

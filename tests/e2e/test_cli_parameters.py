@@ -111,6 +111,8 @@ def test_a_bad_value_is_named_with_its_source(hangar, line, phrase):
     ("btl_tcp_eager_limt", "1", f"did you mean {LIMIT}?"),
     ("btl_if_include", "eth0", "did you mean btl_tcp_if_include?"),
     ("oob_tcp_if_include", "eth0", "not a parameter here"),
+    ("btl_vader_fbox_size", "1k", "not a parameter here"),
+    ("coll_tuned_reduce_algorithm", "1", "not a parameter here"),
     ("mtl", "^ofi", "not a parameter here"),
     ("coll", "^hcoll", "not a parameter here"),
     ("pml", "ucx", "ob1 takes its place"),
