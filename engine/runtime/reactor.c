@@ -6,6 +6,25 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "engine/base/clock.h"
+
+/* As in Open MPI: until a transport adds a connection, what the descriptors could bring can wait
+ * for the next tick of the clock, so a wait that spins on memory makes no system call. */
+static bool descriptors_can_wait(struct reactor *reactor)
+{
+    if (!reactor->spins_on_memory) {
+        return false;
+    }
+    int count = event_base_get_num_events(reactor->events, EVENT_BASE_COUNT_ADDED);
+    int64_t tick_ns = clock_now_ns(CLOCK_MONOTONIC_COARSE);
+    if (reactor->standing_events == 0) {
+        reactor->standing_events = count;
+    }
+    bool can_wait = count <= reactor->standing_events && tick_ns == reactor->last_tick_ns;
+    reactor->last_tick_ns = tick_ns;
+    return can_wait;
+}
+
 static void poll_reactor(struct inbox_wire *wire, bool block)
 {
     struct reactor *reactor = container_of(wire, struct reactor, wire);
@@ -13,7 +32,9 @@ static void poll_reactor(struct inbox_wire *wire, bool block)
         struct reactor_client *client = container_of(node, struct reactor_client, node);
         block = !client->prepare(client, block) && block;
     }
-    event_base_loop(reactor->events, block ? EVLOOP_ONCE : EVLOOP_ONCE | EVLOOP_NONBLOCK);
+    if (!descriptors_can_wait(reactor) || block) {
+        event_base_loop(reactor->events, block ? EVLOOP_ONCE : EVLOOP_ONCE | EVLOOP_NONBLOCK);
+    }
 }
 
 static void wake_reactor(struct inbox_wire *wire)

@@ -18,6 +18,10 @@ struct reactor {
     struct list clients;
     int wake_fd;
     struct event *wake;
+
+    bool spins_on_memory; /* Set by a client that finds its events without a descriptor. */
+    int standing_events;  /* Those of the first poll: listeners and doorbells. */
+    int64_t last_tick_ns;
 };
 
 enum hangar_status reactor_init(struct reactor *reactor, struct hangar_error *error);
