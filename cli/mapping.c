@@ -103,6 +103,8 @@ bool mapping_parse(struct mapping *mapping, const char *flag, const char *text)
         next = 3;
     } else if (next > 0) {
         mapping->policy = strcmp(object, "node") == 0 ? MAP_BY_NODE : MAP_FILL;
+        mapping->per_object = 0;
+        mapping->counts_sockets = false;
         good = list_has(OBJECTS, object) || refuse_word(&policy, object, "ppr," OBJECTS);
     }
     for (; good && next < policy.words.count; next++) {

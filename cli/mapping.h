@@ -24,7 +24,7 @@ enum mapping_ranking {
 struct mapping {
     enum mapping_policy policy;
     enum mapping_ranking ranking;
-    uint32_t per_object;
+    uint32_t per_object;     /* 0 with the other policies. */
     uint32_t cores_per_rank; /* 0 counts as 1. */
     bool within_slots;
     bool counts_sockets; /* `per_object` is for a part of a node, of which a host has one. */

@@ -141,6 +141,7 @@ static bool take_mapping(const struct use *use)
         strncasecmp(text, "rankfile", 8) == 0 || strncasecmp(text, "pe-list", 7) == 0) {
         return take_ignored(use);
     }
+    use->options->mapped |= text[0] != ':';
     return mapping_parse(&use->options->mapping, use->spelling, text);
 }
 
@@ -155,7 +156,12 @@ static bool map_as(const struct use *use, const char *before, const char *after)
     char policy[128];
     snprintf(policy, sizeof(policy), "%s%s%s", before, use->values[0] != NULL ? use->values[0] : "",
              after);
-    return mapping_parse(&use->options->mapping, use->spelling, policy);
+    struct options *options = use->options;
+    bool only_modifies = policy[0] == ':';
+    struct mapping overruled = {0};
+    options->older_mapping = only_modifies ? options->older_mapping : use->spelling;
+    return mapping_parse(options->mapped && !only_modifies ? &overruled : &options->mapping,
+                         use->spelling, policy);
 }
 
 static bool take_per_node(const struct use *use)

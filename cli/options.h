@@ -44,6 +44,8 @@ struct options {
     struct words exports;                     /* NAME or NAME=VALUE. */
 
     struct mapping mapping;
+    bool mapped;               /* --map-by has given the policy. */
+    const char *older_mapping; /* A flag such as -N, which gives it otherwise. */
     struct words default_hostfiles;
     struct words ignored; /* Flags that mean nothing here, with their values. Owned. */
 

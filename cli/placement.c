@@ -33,15 +33,17 @@ static void give_cores(struct host_entry *entry, uint32_t cores, const struct ma
 /* One, unless the mapping is by the node: then enough for the whole job. */
 static uint32_t nodes_needed(const struct placer *placer)
 {
-    enum mapping_policy policy = placer->mapping->policy;
-    uint64_t per_node = policy == MAP_PER_NODE ? placer->mapping->per_object : 1;
-    uint64_t ranks = 0;
+    const struct mapping *mapping = placer->mapping;
+    size_t nodes = 0;
     for (size_t i = 0; i < placer->options->part_count; i++) {
-        uint32_t given = placer->options->parts[i].rank_count;
-        ranks += given != 0 ? given : per_node;
+        size_t ranks = max_size(1, placer->options->parts[i].rank_count);
+        if (mapping->policy == MAP_PER_NODE) {
+            nodes = max_size(nodes, (ranks + mapping->per_object - 1) / mapping->per_object);
+        } else {
+            nodes = mapping->policy == MAP_BY_NODE ? nodes + ranks : 1;
+        }
     }
-    bool spreads = policy == MAP_PER_NODE || policy == MAP_BY_NODE;
-    return spreads ? (uint32_t)min_size((ranks + per_node - 1) / per_node, TRACE_MAX_RANKS) : 1;
+    return (uint32_t)min_size(nodes, TRACE_MAX_RANKS);
 }
 
 static void make_nodes(const struct placer *placer, struct hosts *hosts)
@@ -121,19 +123,26 @@ static bool choose_hosts(const struct placer *placer, const struct job_part *par
     return true;
 }
 
+static uint32_t less(uint32_t count, uint32_t used)
+{
+    return count > used ? count - used : 0;
+}
+
+/* Slots are shared by a job's programs, but as with mpirun each program has a ppr of its own. */
 static struct mapping_share share_of(const struct placer *placer, const struct host_entry *entry)
 {
     const struct mapping *mapping = placer->mapping;
-    bool patterned = mapping->policy == MAP_PER_NODE || mapping->policy == MAP_PER_CORE;
-    uint64_t objects = mapping->policy == MAP_PER_NODE ? 1 : entry->slots;
-    uint64_t limit = mapping->within_slots ? entry->slots : HOST_UNLIMITED;
-    limit = min_size(limit, entry->max_slots);
-    uint64_t room = min_size(objects * (patterned ? mapping->per_object : 1), limit);
-    limit = patterned ? room : limit;
     const struct host_entry *occupied = hosts_find(&placer->occupied, entry->host.name);
-    uint64_t used = occupied != NULL ? occupied->slots : 0;
-    return (struct mapping_share){.room = (uint32_t)(room - min_size(used, room)),
-                                  .limit = (uint32_t)(limit - min_size(used, limit))};
+    uint32_t used = occupied != NULL ? occupied->slots : 0;
+    size_t most = min_size(mapping->within_slots ? entry->slots : HOST_UNLIMITED, entry->max_slots);
+    uint32_t limit = less((uint32_t)most, used);
+    if (mapping->per_object == 0) {
+        return (struct mapping_share){(uint32_t)min_size(less(entry->slots, used), limit), limit,
+                                      0};
+    }
+    size_t objects = mapping->policy == MAP_PER_NODE ? 1 : entry->slots;
+    limit = (uint32_t)min_size(objects * mapping->per_object, limit);
+    return (struct mapping_share){limit, limit, 0};
 }
 
 /* A count of 0 becomes one rank for each free slot. */

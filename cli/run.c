@@ -11,6 +11,10 @@ static void comment_on_flags(const struct options *options, const struct trace_h
         words_join(options->ignored, ", ", flags, sizeof(flags));
         report_notice("ignoring what only a real launcher acts on: %s", flags);
     }
+    if (options->mapped && options->older_mapping != NULL) {
+        report_notice("ignoring %s, because --map-by overrules it, as in Open MPI 4.1",
+                      options->older_mapping);
+    }
     exports_check(options->exports);
     if (options->display_map) {
         placement_print(header);

@@ -36,6 +36,11 @@ def hosts_by_rank(hangar, job, line):
     ("--hostfile hosts --map-by core:SPAN -np 5", "a a b b c"),
     ("--host a:4,b:4 --map-by slot:PE=2 -np 4", "a a a a"),
     ("--host a:1,b:3 --map-by node --oversubscribe -np 7", "a b a b a b a"),
+    ("--hostfile hosts --map-by node -npernode 2", "a b c a b c a b a b"),
+    ("--hostfile hosts -N 2 --map-by socket", "a a a a b b b b c c"),
+    ("--hostfile hosts -N 2 --rank-by node", "a b c a b c"),
+    ("--hostfile hosts -N 1 -np 1 JOB : -np 1", "a a"),
+    ("--hostfile hosts --host a,b -np 6 --oversubscribe", "a a a b b b"),
     ("--host a:2,b:2 --rank-by node", "a b a b"),
     ("--host a:3,b:3 --map-by node -np 3 JOB : -np 2", "a b a a b"),
 ])
@@ -47,7 +52,7 @@ def test_ranks_go_where_mpirun_puts_them(hangar, job, line, hosts):
     ("-np 5 -N 2", "node0 node0 node1 node1 node2"),
     ("--on host -np 2 -pernode", "node0 node1"),
     ("-np 3 --map-by node", "node0 node1 node2"),
-    ("-npernode 2 -np 1 JOB : -np 2", "node0 node0 node1"),
+    ("-npernode 2 -np 1 JOB : -np 3", "node0 node0 node0 node1"),
     ("--map-by ppr:2:socket:PE=4 -np 3", "node0 node0 node1"),
     ("--map-by ppr:2:core --host a,b:2", "a a b b b b"),
     ("--hostfile hosts --map-by ppr:1:node", "a b c"),
@@ -117,6 +122,11 @@ def test_a_guess_at_the_slots_is_declared(hangar, tmp_path):
     assert hangar("run", "--hostfile", "bare", "-N", 2, "true").expect(0).stderr == ""
 
 
+def test_an_overruled_mapping_is_declared(hangar):
+    result = hangar("run", "-np", 4, "-N", 2, "--map-by", "core", "true").expect(0)
+    assert "ignoring -N, because --map-by overrules it" in result.stderr
+
+
 def test_display_map(hangar):
     result = hangar("run", "--host", "a:2,b", "--map-by", "node", "--display-map", "true")
     assert result.expect(0).stderr == "hangar: a has ranks 0 2\nhangar: b has ranks 1\n"
@@ -144,7 +154,7 @@ def test_every_flag_of_open_mpis_mpirun_is_accepted(hangar):
     assert len(rows) > 80
     result = hangar("run", *words, "echo", "ran").expect(0)
     assert result.stdout == "[1,0]<stdout>:ran\n"
-    [notice] = [line for line in result.stderr.splitlines() if "ignoring" in line]
+    [notice] = [line for line in result.stderr.splitlines() if "real launcher" in line]
     assert "--bind-to 1, " in notice
 
 
