@@ -151,6 +151,9 @@ void engine_stop(struct engine *engine)
 {
     struct btl_context *context = &engine->context;
     fence(engine, context->inbox, "MPI_Finalize");
+    if (engine->bml.closes_together) {
+        fence(engine, NULL, "MPI_Finalize, before connections close");
+    }
     if (context->runtime != NULL) {
         runtime_stop(context->runtime);
     }

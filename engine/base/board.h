@@ -180,10 +180,10 @@ struct board_rank {
     concurrent; /* MPI_THREAD_MULTIPLE: a thread may call MPI while another is in it. */
     ATOMIC(bool) any_thread; /* Threads other than the one that initialised MPI may call it. */
     ATOMIC(uint32_t) init_thread;
-    ATOMIC(uint32_t) fences;    /* Fences entered. */
-    ATOMIC(bool) published;     /* Its modex keys are committed. */
-    ATOMIC(uint64_t) backlog;   /* Work queued until a transport or a pool has room. */
-    ATOMIC(bool) awaits_memory; /* Some of it waits for any registration to be released. */
+    ATOMIC(uint32_t) fences;         /* Fences entered. */
+    ATOMIC(bool) published;          /* Its modex keys are committed. */
+    ATOMIC(uint64_t) backlog;        /* Work queued until a transport or a pool has room. */
+    ATOMIC(int32_t) awaiting_memory; /* Positive while some of it waits for memory to register. */
     ATOMIC(board_ref) threads, links, comms, notes; /* Newest first. */
     ATOMIC(board_ref) failure;
     void (*inspect)(const char *system_wait); /* In sim: see world_on_inspect(). */

@@ -21,6 +21,7 @@ enum inbox_source_id {
     SOURCE_SELF,
     SOURCE_DEVICE,
     SOURCE_OPENIB,
+    SOURCE_OPENIB_EVENTS,
     SOURCE_TCP,
     SOURCE_VADER,
     SOURCE_OFI,

@@ -46,6 +46,10 @@ enum hangar_status bml_open(struct bml *bml, const struct btl_context *context,
         if (status != HANGAR_OK) {
             return status;
         }
+        if (btl->disabled != NULL && context->place.rank == 0) {
+            fprintf(stderr, "hangar: %s is not used: %s\n", btl->name, btl->disabled);
+        }
+        bml->closes_together |= btl->closes_together;
         insert_by_exclusivity(bml, btl);
         log_opened(btl);
     }
@@ -70,6 +74,11 @@ static _Noreturn void fail_unreachable(const struct bml *bml, int32_t rank)
     const struct world_place *place = &bml->context->place;
     char tried[128] = "";
     for (size_t i = 0; i < bml->btl_count; i++) {
+        if (bml->btls[i]->disabled != NULL && rank != (int32_t)place->rank) {
+            gate_fail(FAILURE_UNREACHABLE, EXIT_FAILURE,
+                      "no transport leads from rank %u to rank %d, since %s is not used: %s",
+                      place->rank, rank, bml->btls[i]->name, bml->btls[i]->disabled);
+        }
         size_t used = strlen(tried);
         snprintf(tried + used, sizeof(tried) - used, "%s%s", i > 0 ? "," : "", bml->btls[i]->name);
     }

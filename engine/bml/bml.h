@@ -27,6 +27,7 @@ struct bml {
     const struct btl_context *context;
     struct btl *btls[BML_MAX_BTLS]; /* By falling exclusivity. */
     size_t btl_count;
+    bool closes_together; /* As any of them does. */
     struct map peers;
 };
 

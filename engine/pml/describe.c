@@ -156,6 +156,22 @@ static void note_comm(const struct pml_comm *comm)
     }
 }
 
+static void note_registrations(const struct pml *pml)
+{
+    const struct world_place *place = &pml->context->place;
+    int32_t self = (int32_t)place->rank;
+    const struct pml_name *name = NULL;
+    for (size_t cursor = 0; (name = map_next(&pml->named, &cursor)) != NULL;) {
+        const struct pml_rdma_frag *frag = container_of(name, struct pml_rdma_frag, name);
+        if (name->kind == OBJECT_RDMA_FRAG && frag->endpoint->btl->pins_memory) {
+            note_holding(place, (struct board_stock){STOCK_REGISTERED_BYTES, self, self, WAIT_ANY},
+                         self, (int64_t)frag->transfer.bytes, "for unfinished %s rank %d",
+                         frag->request->name.kind == OBJECT_SEND ? "sends to" : "receives from",
+                         frag->endpoint->peer);
+        }
+    }
+}
+
 void pml_inspect(void *argument)
 {
     static const char *const queue_names[QUEUE_COUNT] = {"pckt_pending", "recv_pending",
@@ -171,6 +187,9 @@ void pml_inspect(void *argument)
             length += bounded_length(&pml->pending[btl][queue]);
         }
         note_queue(place, queue_names[queue], length);
+    }
+    if (pml->record->awaiting_memory > 0) {
+        note_registrations(pml);
     }
     note_queue(place, "headers for unknown communicators", bounded_length(&pml->early));
     const struct pml_comm *comm = NULL;

@@ -51,6 +51,7 @@ struct pml {
     struct map named; /* Requests and RDMA fragments that a peer can name. */
     uint64_t last_name, last_stamp, last_admission;
     struct list ready_batches;
+    struct inbox_source device_stream;
 };
 
 /* One other member of a communicator. It exists once a message has gone either way. */
@@ -161,6 +162,7 @@ struct pml_request {
     struct pml_status status;
     _Atomic(bool) complete;
     bool released, queued;
+    bool on_device; /* `message.base` is then the engine's mapping of the buffer. */
     uint16_t call;
     uint32_t site;
     struct request_waiter *waiter;
@@ -291,6 +293,7 @@ bool pml_send_resume(struct pml_request *request);
 void pml_send_on_ack(struct pml *pml, struct btl_endpoint *from, const struct ack_header *ack);
 void pml_send_matched(struct pml_request *request, uint64_t peer_recv);
 void pml_send_by_copy(struct pml_request *request, size_t offset, size_t bytes);
+void pml_send_part_left(struct pml_request *request, size_t bytes);
 void pml_send_check_done(struct pml_request *request);
 
 /* ---- recv.c ---- */
@@ -300,7 +303,24 @@ void pml_recv_matched(struct pml_request *request, struct btl_endpoint *from,
 void pml_recv_on_frag(struct pml *pml, struct btl_endpoint *from, const struct frag_header *frag,
                       const void *payload, size_t payload_bytes);
 void pml_recv_ask_for_copy(struct pml_request *request, size_t offset, size_t bytes, uint8_t flags);
+void pml_recv_take_part(struct pml_request *request, size_t offset, const void *payload,
+                        size_t bytes);
 void pml_recv_check_done(struct pml_request *request);
+
+/* ---- staging.c: device memory. ---- */
+
+void pml_staging_init(struct pml *pml);
+
+/* What the request's memory allows on its endpoint. */
+size_t pml_eager_bytes(const struct pml_request *request);
+bool pml_may_use_rdma(const struct pml_request *request, size_t bytes);
+
+/* Each is false if the fragment should be copied at once. Otherwise it is sent, or taken, when its
+ * copy ends. */
+bool pml_stage_out(struct pml_request *request, struct btl_frag *frag,
+                   const struct frag_header *header, size_t bytes);
+bool pml_stage_in(struct pml_request *request, struct btl *btl, const struct frag_header *header,
+                  const void *payload, size_t bytes);
 
 /* ---- rdma.c ---- */
 

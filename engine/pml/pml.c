@@ -160,6 +160,7 @@ struct pml *pml_create(struct btl_context *context, struct bml *bml)
     list_init(&pml->stalled_peers);
     list_init(&pml->spare_records);
     list_init(&pml->ready_batches);
+    pml_staging_init(pml);
     context->receiver = &pml->receiver;
     gate_on_inspect(pml_inspect, pml);
     return pml;

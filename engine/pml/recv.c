@@ -40,7 +40,7 @@ static void answer_rendezvous(struct pml_request *request, const union pml_heade
     size_t done = request->recv.done_bytes;
     uint8_t flags = header->match.flags;
     bool direct = request->message.layout == NULL && request->status.error == HANGAR_OK &&
-                  (flags & HEADER_CONTIG) != 0 && done < total;
+                  (flags & HEADER_CONTIG) != 0 && done < total && pml_may_use_rdma(request, total);
     bool can_put = direct && (limits->flags & BTL_PUT) != 0;
     request->recv.peer_send = header->rndv.send;
     if (direct && header->type == HEADER_RGET) {
@@ -90,14 +90,22 @@ void pml_recv_matched(struct pml_request *request, struct btl_endpoint *from,
     pml_recv_check_done(request);
 }
 
+void pml_recv_take_part(struct pml_request *request, size_t offset, const void *payload,
+                        size_t bytes)
+{
+    pml_unpack(&request->message, offset, payload, bytes);
+    request->recv.done_bytes += bytes;
+    pml_recv_check_done(request);
+}
+
 void pml_recv_on_frag(struct pml *pml, struct btl_endpoint *from, const struct frag_header *frag,
                       const void *payload, size_t payload_bytes)
 {
     struct pml_request *request =
         container_of(pml_find_object(pml, frag->recv, OBJECT_RECV, from), struct pml_request, name);
-    pml_unpack(&request->message, frag->offset, payload, payload_bytes);
-    request->recv.done_bytes += payload_bytes;
-    pml_recv_check_done(request);
+    if (!pml_stage_in(request, from->btl, frag, payload, payload_bytes)) {
+        pml_recv_take_part(request, frag->offset, payload, payload_bytes);
+    }
 }
 
 struct pml_request *pml_irecv(const struct pml_message *message)

@@ -3,6 +3,7 @@
 
 #include "engine/base/memory.h"
 #include "engine/base/notes.h"
+#include "engine/device/device.h"
 #include "engine/pml/internal.h"
 
 struct pool_waiter {
@@ -53,6 +54,8 @@ struct pml_request *pml_request_create(enum pml_object kind, const struct pml_me
         .site = batch != NULL ? batch->site : thread->site,
         .batch = batch,
     };
+    request->message.base = device_mapping(message->base);
+    request->on_device = request->message.base != message->base;
     message->comm->references++;
     if (batch != NULL) {
         request->next_part = batch->next_part;

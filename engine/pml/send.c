@@ -43,18 +43,22 @@ void pml_send_check_done(struct pml_request *request)
 
 static bool send_ranges(struct pml_request *request);
 
-static void on_frag_left(void *context, size_t bytes)
+void pml_send_part_left(struct pml_request *request, size_t bytes)
 {
-    struct pml_request *request = context;
-    struct pml *pml = pml_of(request);
-    lock_acquire(&pml->lock);
     request->send.in_flight--;
     request->send.done_bytes += bytes;
     pml_request_changed(request);
     if (!request->queued && !send_ranges(request)) {
-        pml_defer_request(pml, request);
+        pml_defer_request(pml_of(request), request);
     }
     pml_send_check_done(request);
+}
+
+static void on_frag_left(void *context, size_t bytes)
+{
+    struct pml *pml = pml_of(context);
+    lock_acquire(&pml->lock);
+    pml_send_part_left(context, bytes);
     pml_unlock(pml);
 }
 
@@ -63,10 +67,18 @@ static bool send_part(struct pml_request *request, struct btl_endpoint *endpoint
                       const union pml_header *header, size_t offset, size_t bytes)
 {
     const struct pml_message *message = &request->message;
-    bool in_place = message->layout == NULL && (endpoint->btl->limits.flags & BTL_INPLACE) != 0;
+    bool in_place = message->layout == NULL && !request->on_device &&
+                    (endpoint->btl->limits.flags & BTL_INPLACE) != 0;
     struct btl_frag *frag = pml_frag_alloc(endpoint, header, in_place ? 0 : bytes);
     if (frag == NULL) {
         return false;
+    }
+    frag->on_complete = on_frag_left;
+    frag->context = request;
+    frag->context_bytes = bytes;
+    if (header->type == HEADER_FRAG && pml_stage_out(request, frag, &header->frag, bytes)) {
+        request->send.in_flight++;
+        return true;
     }
     if (in_place && bytes > 0) {
         frag->tail = (const char *)message->base + offset;
@@ -74,9 +86,6 @@ static bool send_part(struct pml_request *request, struct btl_endpoint *endpoint
     } else {
         pml_pack(message, offset, (char *)frag->data + pml_header_bytes(header->type), bytes);
     }
-    frag->on_complete = on_frag_left;
-    frag->context = request;
-    frag->context_bytes = bytes;
     if (pml_frag_send(frag, header) == HANGAR_PENDING) {
         request->send.in_flight++;
     } else {
@@ -141,14 +150,19 @@ static enum hangar_status start_rget(struct pml_request *request)
 
 static bool start_long(struct pml_request *request)
 {
-    const struct btl_limits *limits = &request->endpoint->btl->limits;
-    bool contiguous = request->message.layout == NULL;
-    if (contiguous && (limits->flags & BTL_GET) != 0) {
+    const struct btl *btl = request->endpoint->btl;
+    const struct btl_limits *limits = &btl->limits;
+    size_t bytes = request->message.bytes;
+    bool contiguous = request->message.layout == NULL && pml_may_use_rdma(request, bytes);
+    /* What will not stay registered is better registered in pieces, while other pieces move. */
+    bool whole = contiguous && (!btl->pins_memory || btl->context->params->rcache.leave_pinned ||
+                                bytes <= (size_t)limits->min_rdma_pipeline_size);
+    if (whole && (limits->flags & BTL_GET) != 0) {
         enum hangar_status status = start_rget(request);
         if (status == HANGAR_OK || status == HANGAR_AGAIN) {
             return status == HANGAR_OK;
         }
-    } else if (contiguous && (limits->flags & BTL_PUT) != 0) {
+    } else if (whole && (limits->flags & BTL_PUT) != 0) {
         return start_rendezvous(request, HEADER_CONTIG | HEADER_PIN, 0);
     }
     size_t first_bytes = min_size(request->send.eager_bytes, (size_t)limits->rndv_eager_limit);
@@ -177,7 +191,7 @@ void pml_send_begin(struct pml_request *request, enum pml_send_mode mode)
     *send = (struct pml_send){
         .mode = mode,
         .sequence = ++peer->last_sent,
-        .eager_bytes = (size_t)request->endpoint->btl->limits.eager_limit - PARAM_HEADER_ALLOWANCE,
+        .eager_bytes = pml_eager_bytes(request),
     };
     list_init(&send->ranges);
     /* It never overtakes a queued send, or the 16-bit numbers could lap it. */

@@ -338,7 +338,8 @@ static bool tell_locked_out(struct story *story)
 
 static void tell_reason(struct story *story)
 {
-    (void)(tell_clue(story, "near_misses", phrase_near_miss) ||
+    (void)(tell_clue(story, "shortages", phrase_shortage) ||
+           tell_clue(story, "near_misses", phrase_near_miss) ||
            tell_clue(story, "pools", phrase_pool) || tell_size(story) ||
            tell_clue(story, "broken_links", phrase_broken_link) || tell_locked_out(story));
 }

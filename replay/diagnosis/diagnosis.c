@@ -156,6 +156,7 @@ static void explain_hang(struct scene *scene, struct text *cause)
     set_verdict(scene, "hang", polls ? "livelock" : "deadlock", EXIT_HANG);
     scene_add_waits(scene, false);
     scene_add_notes(scene);
+    scene_add_shortages(scene);
     scene_add_links(scene);
     scene_add_assumptions(scene);
     scene_explain_waits(scene, true, cause);
@@ -180,6 +181,7 @@ static void explain_stop(struct scene *scene, struct text *cause)
     text_add(cause, " with no deadlock found.");
     scene_add_waits(scene, true);
     scene_add_notes(scene);
+    scene_add_shortages(scene);
     scene_explain_waits(scene, false, cause);
 }
 

@@ -196,7 +196,8 @@ static void add_flow(struct liveness *liveness, const struct flow *flow)
         return;
     }
     depend(liveness, rank_node(liveness, flow->from, RANK_HAS_NEIGHBOUR), receiver_serves);
-    if (unsent && ranks[flow->from].backlog && ranks[flow->from].progresses) {
+    bool may_free_room = unsent || ranks[flow->from].awaits_memory;
+    if (may_free_room && ranks[flow->from].backlog && ranks[flow->from].progresses) {
         depend(liveness, sender_stirs, receiver_serves);
     }
 }

@@ -5,6 +5,10 @@
 
 #include "engine/base/memory.h"
 
+enum {
+    HOLDERS_SHOWN = 3
+};
+
 static bool has_place(const json_t *frame)
 {
     return field_has(frame, "file") || field_has(frame, "module");
@@ -343,6 +347,55 @@ void phrase_queue(struct text *text, const json_t *entry, const struct style *st
 {
     text_add(text, "queue %s holds ", field_string(entry, "name"));
     add_count(text, entry, "count", "item", style);
+}
+
+static void add_holders(struct text *text, const json_t *holders, const struct style *style)
+{
+    size_t count = json_array_size(holders);
+    size_t shown = style->full || count <= HOLDERS_SHOWN + 1 ? count : HOLDERS_SHOWN;
+    int64_t previous = -1;
+    for (size_t i = 0; i < shown; i++) {
+        const json_t *holder = json_array_get(holders, i);
+        text_add(text, "%s", i == 0 ? "; " : i + 1 == count ? ", and " : ", ");
+        if (field_integer(holder, "rank") != previous) {
+            previous = field_integer(holder, "rank");
+            text_add(text, "rank %" PRId64 " holds ", previous);
+        }
+        text_add(text, "%" PRId64 " %s", field_integer(holder, "count"),
+                 field_string(holder, "how"));
+    }
+    if (shown < count) {
+        text_add(text, ", and so on in %zu more places", count - shown);
+    }
+}
+
+void phrase_shortage(struct text *text, const json_t *entry, const struct style *style)
+{
+    bool memory = field_is(entry, "resource", "registered-memory");
+    text_add(text, "sending to ");
+    add_peer(text, entry, style);
+    text_add(text, " waits for %s queue %" PRId64,
+             memory                                   ? "registrable memory, for a send buffer of"
+             : field_is(entry, "resource", "credits") ? "a credit of"
+                                                      : "a receive buffer of its shared",
+             field_integer(entry, "queue"));
+    if (field_has(entry, "setting")) {
+        text_add(text, " (%s in %s)", field_string(entry, "setting"),
+                 field_string(entry, "parameter"));
+    }
+    if (style->vagueness >= VAGUE_NUMBERS) {
+        return;
+    }
+    text_add(text, ": %" PRId64, field_integer(entry, "out"));
+    if (field_has(entry, "limit")) {
+        text_add(text, " of %" PRId64, field_integer(entry, "limit"));
+    }
+    if (memory) {
+        text_add(text, " bytes are registered (%s)", field_string(entry, "parameter"));
+    } else {
+        text_add(text, " are out");
+    }
+    add_holders(text, json_object_get(entry, "holders"), style);
 }
 
 static uint64_t rank_at(const json_t *ranks, size_t index)

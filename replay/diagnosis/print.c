@@ -165,6 +165,7 @@ static void add_lists(struct page *page)
         {"out_of_order", "Held until an earlier message arrives:", phrase_message, false},
         {"undeliverable", "Undeliverable:", phrase_undeliverable, false},
         {"broken_links", "Broken links:", phrase_broken_link, false},
+        {"shortages", "Shortages:", phrase_shortage, false},
         {"pools", "Pools:", phrase_pool, false},
         {"queues", "Pending queues:", phrase_queue, false},
         {"heartbeats", "Assumed (--patience SECONDS waits longer):", phrase_heartbeat, false},

@@ -39,6 +39,10 @@ void scene_add_links(struct scene *scene);
 /* Adds what the watcher took for granted. */
 void scene_add_assumptions(struct scene *scene);
 
+/* ---- shortages.c ---- */
+
+void scene_add_shortages(struct scene *scene);
+
 /* ---- cause.c ---- */
 
 /* After the above: says what the threads in `waits` are held up by, and adds `cycle` or

@@ -92,6 +92,7 @@ static void read_rank(struct snapshot *snapshot, uint32_t number)
     rank->any_thread = source->any_thread;
     rank->published = source->published;
     rank->backlog = source->backlog > 0;
+    rank->awaits_memory = source->awaiting_memory > 0;
     if (rank->exited) {
         rank->exited_badly = source->wait_status != 0 || rank->phase == PHASE_INITIALIZED;
         return;

@@ -38,7 +38,7 @@ struct seen_rank {
     size_t first_thread, thread_count;
     enum board_phase phase;
     uint32_t fences, init_thread;
-    bool concurrent, any_thread, published, backlog, changing;
+    bool concurrent, any_thread, published, backlog, awaits_memory, changing;
     bool exited, exited_badly;
     bool progresses; /* One of its threads hands up what arrives. */
 };

@@ -1,0 +1,126 @@
+#include "transports/openib/event_thread.h"
+
+#include <stdlib.h>
+
+#include "engine/base/gate.h"
+#include "engine/base/lock.h"
+#include "engine/base/map.h"
+#include "engine/base/memory.h"
+#include "engine/runtime/reactor.h"
+
+struct client {
+    struct inbox_event disconnect;
+    struct openib_connection *connection;
+    uint32_t id_count; /* Still connected. */
+};
+
+struct openib_event_thread {
+    struct inbox_source source;
+    struct reactor reactor;
+    struct inbox *inbox;
+    struct gate_thread *thread;
+    struct waiter stop; /* The thread's one wait. */
+
+    struct lock lock; /* Guards the rest. */
+    struct condition disconnected;
+    struct map clients;
+};
+
+static void on_disconnect(struct inbox_source *source, struct inbox_event *event)
+{
+    struct openib_event_thread *thread = container_of(source, struct openib_event_thread, source);
+    struct client *client = container_of(event, struct client, disconnect);
+    lock_acquire(&thread->lock);
+    openib_connection_disconnect(client->connection);
+    client->id_count = 0;
+    condition_broadcast(&thread->disconnected);
+    lock_release(&thread->lock);
+}
+
+static void discard(struct inbox_event *event)
+{
+    (void)event;
+}
+
+void openib_event_thread_add_client(struct openib_event_thread *thread, int32_t peer,
+                                    struct openib_connection *connection, uint32_t id_count)
+{
+    struct client client = {{.source = &thread->source, .peer = peer}, connection, id_count};
+    lock_acquire(&thread->lock);
+    map_put(&thread->clients, (uint64_t)peer, memory_copy(&client, sizeof(client)));
+    lock_release(&thread->lock);
+}
+
+void openib_event_thread_finalize(struct openib_event_thread *thread, int32_t peer)
+{
+    static const struct wait reason = {.kind = WAIT_SIGNAL,
+                                       .text = "the condition that rdmacm has disconnected"};
+    lock_acquire(&thread->lock);
+    struct client *client = map_remove(&thread->clients, (uint64_t)peer);
+    if (client != NULL) {
+        inbox_post(thread->inbox, &client->disconnect);
+        while (client->id_count > 0) {
+            condition_wait(&thread->disconnected, &thread->lock, &reason);
+        }
+    }
+    lock_release(&thread->lock);
+    free(client);
+}
+
+struct openib_event_thread *openib_event_thread_create(struct hangar_error *error)
+{
+    static const char *const event_names[] = {"a request to disconnect", NULL};
+    struct openib_event_thread *thread = memory_zeroed(1, sizeof(*thread));
+    if (reactor_init(&thread->reactor, error) != HANGAR_OK) {
+        free(thread);
+        return NULL;
+    }
+    thread->source =
+        (struct inbox_source){SOURCE_OPENIB_EVENTS, "rdmacm", event_names, on_disconnect, discard};
+    thread->inbox = inbox_create(&thread->reactor.wire, 0);
+    inbox_add_source(thread->inbox, &thread->source);
+    lock_init(&thread->lock, "rdmacm client list lock", true);
+    condition_init(&thread->disconnected);
+    return thread;
+}
+
+struct reactor *openib_event_thread_reactor(struct openib_event_thread *thread)
+{
+    return &thread->reactor;
+}
+
+static void describe_idle(struct waiter *waiter, struct wait *wait)
+{
+    (void)waiter;
+    wait->kind = WAIT_IDLE;
+}
+
+static void *run(void *argument)
+{
+    struct openib_event_thread *thread = argument;
+    inbox_wait(thread->inbox, &thread->stop);
+    return NULL;
+}
+
+void openib_event_thread_start(struct openib_event_thread *thread)
+{
+    inbox_start(thread->inbox);
+    waiter_init(&thread->stop, describe_idle);
+    thread->thread = gate_service_start(SERVICE_OPENIB_EVENTS, "openib events", run, thread);
+    thread->stop.thread = thread->thread;
+}
+
+void openib_event_thread_stop(struct openib_event_thread *thread)
+{
+    waiter_signal(&thread->stop);
+    gate_service_join(thread->thread);
+    inbox_stop(thread->inbox);
+}
+
+void openib_event_thread_destroy(struct openib_event_thread *thread)
+{
+    inbox_destroy(thread->inbox);
+    reactor_fini(&thread->reactor);
+    map_clear(&thread->clients);
+    free(thread);
+}
