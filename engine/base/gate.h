@@ -41,6 +41,11 @@ void gate_call_begin(enum call_kind kind, const void *return_address, const int6
                      size_t argument_count, const void *const *places, size_t place_count);
 void gate_call_end(void);
 
+/* Call these before and after loading a library. The locks that it and its dependencies take are
+ * then never the program's, not even in their destructors. */
+size_t gate_count_libraries(void);
+void gate_hide_libraries_after(size_t count);
+
 /* False when nobody reads the arguments, so that costly ones need not be gathered. */
 bool gate_wants_arguments(void);
 

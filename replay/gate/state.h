@@ -58,6 +58,7 @@ struct gate_rank {
     } inspectors[INSPECTOR_LIMIT];
     _Atomic(bool) noted;
 
+    _Atomic(const struct hidden_library *) hidden_libraries;
     pthread_key_t exit_key;
     struct map wildcards;    /* In a loose replay: what each wildcard receive matched. */
     _Atomic(int64_t) unsent; /* See inbox_count_unsent(). */
@@ -155,5 +156,8 @@ void gate_stop_if_frozen(struct gate_thread *self);
 void gate_catch_crashes(void);
 void gate_inspect_thread(const char *system_wait);
 _Noreturn void gate_diverge(const char *what, const char *recorded, const char *seen);
+
+/* Whether the address lies in a library that the engine loaded. */
+bool gate_is_hidden(const struct gate_rank *rank, const void *address);
 
 #endif

@@ -174,10 +174,19 @@ int sync_mutex_type(const pthread_mutex_t *mutex)
     return type == PTHREAD_MUTEX_ADAPTIVE_NP ? PTHREAD_MUTEX_NORMAL : type;
 }
 
+/* A tail call hides its caller, so the lock's own place counts too. */
+static struct gate_thread *program_thread_for(const void *caller, const void *lock)
+{
+    struct gate_thread *self = program_thread();
+    bool hidden =
+        self != NULL && (gate_is_hidden(self->rank, caller) || gate_is_hidden(self->rank, lock));
+    return hidden ? NULL : self;
+}
+
 static int lock_call(const void *caller, enum lock_kind kind, void *lock,
                      const struct patience *patience)
 {
-    struct gate_thread *self = program_thread();
+    struct gate_thread *self = program_thread_for(caller, lock);
     if (self == NULL) {
         return real_take(kind, lock, patience);
     }
@@ -191,7 +200,7 @@ static int lock_call(const void *caller, enum lock_kind kind, void *lock,
 
 static int unlock_call(const void *caller, enum lock_kind kind, void *lock)
 {
-    struct gate_thread *self = program_thread();
+    struct gate_thread *self = program_thread_for(caller, lock);
     if (self == NULL) {
         return real_release(kind, lock);
     }
