@@ -23,7 +23,7 @@
 enum {
     LISTENER_FD = 3,
     OWNER_FD = 4,
-    BOOT_LIMIT_SECONDS = 600,
+    BOOT_LIMIT_SECONDS = 300,
     LAST_WORDS_BYTES = 4096
 };
 

@@ -16,7 +16,7 @@ static struct world worlds[] = {
     {"sim", "Simulated hosts and network, under SimGrid", true, NULL, world_run_in_sim},
     {"host", "This machine's kernel", false, NULL, world_run_on_host},
     {"roce", "Soft-RoCE, on this machine's device or else in a guest", false, NULL,
-     world_run_on_host},
+     world_run_on_roce},
 };
 
 bool world_is_roce(const struct world *world)

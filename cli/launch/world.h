@@ -28,6 +28,7 @@ const struct world *world_find(const char *name);
 bool world_is_roce(const struct world *world);
 
 void world_run_on_host(const struct launch *launch);
+void world_run_on_roce(const struct launch *launch);
 void world_run_in_sim(const struct launch *launch);
 
 /* ---- For the worlds. ---- */

@@ -7,13 +7,20 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/guest/guest.h"
 #include "cli/launch/keeper.h"
 #include "cli/launch/supervisor.h"
 #include "cli/launch/world.h"
 #include "engine/base/memory.h"
 #include "engine/base/world.h"
 
-#define INSPECTION_PATIENCE_NS (500 * NS_PER_MS)
+#define LONGEST_GAP_NS (100 * NS_PER_MS)
+
+/* How long the launcher gives the ranks, and by which clock. */
+struct pace {
+    uint64_t (*now_ns)(void);
+    uint64_t settle_ns, inspection_ns;
+};
 
 /* Carries one rank's standard output or error to the launcher. */
 struct tap {
@@ -26,6 +33,7 @@ struct tap {
 
 struct host_job {
     const struct launch *launch;
+    const struct pace *pace;
     struct keeper keeper;
     struct tap *taps; /* Two to a rank. */
     size_t tap_count;
@@ -145,12 +153,13 @@ static size_t signal_uninspected(const struct board *board, int signal)
 static void inspect(void *world)
 {
     const struct board *board = ((struct host_job *)world)->launch->board;
+    const struct pace *pace = ((struct host_job *)world)->pace;
     size_t awaited = signal_uninspected(board, WORLD_INSPECT_SIGNAL);
-    uint64_t answered_ns = real_now_ns();
-    while (awaited > 0 && real_now_ns() - answered_ns < INSPECTION_PATIENCE_NS) {
+    uint64_t answered_ns = pace->now_ns();
+    while (awaited > 0 && pace->now_ns() - answered_ns < pace->inspection_ns) {
         usleep(500);
         size_t left = signal_uninspected(board, 0);
-        answered_ns = left < awaited ? real_now_ns() : answered_ns;
+        answered_ns = left < awaited ? pace->now_ns() : answered_ns;
         awaited = left;
     }
 }
@@ -160,19 +169,20 @@ static void stop(void *world)
     keeper_stop(&((struct host_job *)world)->keeper);
 }
 
-void world_run_on_host(const struct launch *launch)
+static void run_at_pace(const struct launch *launch, const struct pace *pace)
 {
-    static const struct world_ops ops = {
-        .settle_ns = 100 * NS_PER_MS,
+    const struct world_ops ops = {
+        .settle_ns = pace->settle_ns,
         .start = start,
         .reap = reap,
         .kill = kill_rank,
         .inspect = inspect,
         .stop = stop,
-        .now_ns = real_now_ns,
+        .now_ns = pace->now_ns,
     };
     struct board *board = launch->board;
     struct host_job job = {.launch = launch,
+                           .pace = pace,
                            .taps = memory_zeroed(board->job.rank_count, 2 * sizeof(struct tap))};
     board->job.server_address = htonl(INADDR_LOOPBACK);
     supervisor_run(board, launch->events, &ops, &job);
@@ -186,4 +196,34 @@ void world_run_on_host(const struct launch *launch)
         }
     }
     free(job.taps);
+}
+
+void world_run_on_host(const struct launch *launch)
+{
+    static const struct pace native = {real_now_ns, 100 * NS_PER_MS, 500 * NS_PER_MS};
+    run_at_pace(launch, &native);
+}
+
+/* A guest's clock runs on while its host keeps it waiting, and ranks that have had no chance to
+ * move would seem to have stood still. The supervisor reads this clock every few milliseconds, so
+ * a long gap between readings is such a wait, and is left out. */
+static uint64_t attended_now_ns(void)
+{
+    static uint64_t read_ns;
+    static uint64_t attended_ns;
+    uint64_t now_ns = real_now_ns();
+    attended_ns += min_size(now_ns - read_ns, LONGEST_GAP_NS);
+    read_ns = now_ns;
+    return attended_ns;
+}
+
+void world_run_on_roce(const struct launch *launch)
+{
+    static const struct pace emulated = {attended_now_ns, 500 * NS_PER_MS, 3 * NS_PER_SECOND};
+    if (guest_rxe_is_here()) {
+        run_at_pace(launch, &emulated);
+    } else {
+        hangar_error_set(&orders_of(launch->board)->refusal, HANGAR_ERR_UNREACHABLE,
+                         "there is no rxe device here; give --on roce, which boots a guest");
+    }
 }

@@ -123,6 +123,13 @@ def test_recordings_cross_between_roce_and_sim(hangar, program):
         assert replay.json["digest"] == run.json["digest"]
 
 
+def test_the_default_transport_is_openib(hangar, program):
+    job = ["--on", "roce", "-np", 2, program("hang_head_to_head.c"), 1 << 20]
+    assert "btl_openib_eager_limit" in hangar("run", *job).expect(110).json["cause"]
+    result = hangar("run", *job, env={"OMPI_MCA_btl": "self,tcp"}).expect(110)
+    assert "btl_tcp_eager_limit" in result.json["cause"]
+
+
 def test_a_hang_is_explained_and_its_files_go_anywhere(hangar, program):
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         process = hangar.start("run", *ROCE, "--record", f"{folder}/trace", "--json", "/dev/stdout",
@@ -138,6 +145,10 @@ def test_a_hang_is_explained_and_its_files_go_anywhere(hangar, program):
 
 def test_a_slow_job_is_not_a_hang(hangar, program):
     hangar("run", *ROCE, "-np", 2, program("hang_slow.c"), "helper", 2).expect(0)
+    for pause in count([], [20]):
+        launcher = "$(ps -o ppid= $PPID)"
+        script = f"kill -STOP {launcher}; sleep {pause}; kill -CONT {launcher}; sleep 0.5"
+        hangar("run", *ROCE, "--timeout", pause, "-np", 1, "sh", "-ec", script).expect(0)
 
 
 def test_a_refused_job_leaves_its_files_untouched(hangar):
@@ -209,7 +220,7 @@ def mock_kernel(tmp_path):
               "veth sch_netem"
     files = {
         "boot/vmlinuz-1.0": "\0" * 1024,
-        "lib/modules/1.0/modules.builtin": "".join(f"kernel/{name}.ko\n" for name in modules.split()),
+        "lib/modules/1.0/modules.builtin": "".join(f"kernel/{m}.ko\n" for m in modules.split()),
         "bin/cpio": f"#!/bin/sh\necho >>{tmp_path}/builds\n"
                     f"until [ -e {tmp_path}/go ]; do sleep 0.05; done\ncat\n",
         "bin/qemu-system-x86_64": "#!/bin/sh\necho no such luck\n",
