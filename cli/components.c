@@ -11,7 +11,7 @@ static const struct {
     const char *nearest; /* What does the same job here. */
 } foreigners[] = {
     {"btl", "smcuda", "vader"},
-    {"btl", "openib,uct,usnic,ugni,portals4,scif,mx,udapl", "tcp"},
+    {"btl", "uct,usnic,ugni,portals4,scif,mx,udapl", "tcp"},
     {"pml", "ucx,cm,yalla,bfo,monitoring,v", "ob1"},
 };
 

@@ -131,6 +131,8 @@ def test_what_means_nothing_here_gets_one_notice(hangar, job, name, value, endin
     ("'smcuda, self'", "vader,self", 1),
     ("^sm", "self,tcp", 0),
     ("^uct", "self,vader,tcp", 1),
+    ("^openib", "self,vader,tcp", 0),
+    ("^tcp", "self,vader,openib", 0),
     ("", "self,vader,tcp", 0),
     ("pigeon", "self,vader,tcp", 1),
 ])

@@ -1,8 +1,15 @@
 """Command lines as they stand in public bug reports, with only the hosts' names replaced."""
+import re
 import shlex
 
 import pytest
 
+RDMACM = ("-np 2 --mca btl_openib_cpc_include rdmacm  -mca btl_openib_warn_default_gid_prefix 0 "
+          " -mca pml ob1 -mca btl self,openib -mca btl_if_include mlx4_0:2")
+GPUDIRECT = ("--machinefile m2.txt --map-by ppr:1:node --mca btl openib,self,vader "
+             "--mca btl_openib_cpc_include rdmacm --mca btl_openib_rroce_enable 1 "
+             "--mca btl_openib_receive_queues P,256,256:P,131072,32:S,131072,32 "
+             "--mca btl_openib_want_cuda_gdr 1")
 SMALL_FIFO = "-np 4 --mca pml ob1 --mca btl self,sm --mca btl_sm_fifo_size 512"
 FQDN = "--mca orte_keep_fqdn_hostnames 1 -n 4 --host h1:2,h2:2 --use-hwthread-cpus"
 LAUNCHER = ("mpirun --allow-run-as-root --prefix /opt/ompi -H h1,h2 --bind-to core --display-map "
@@ -31,6 +38,27 @@ def check(result, ranks, last_host, transport, ignored):
     assert len(notices) == len(ignored)
     for name in ignored:
         assert sum(name in notice for notice in notices) == 1
+
+
+def test_rdmacm_is_refused_without_a_per_peer_queue_and_the_cure_works(paste):
+    refusal = paste(RDMACM).expect(1).json["cause"]
+    assert "rdmacm needs a per-peer queue first" in refusal
+    [cure] = re.findall(r"--mca btl_openib_receive_queues P[\w,:]+", refusal)
+    cured = paste(f"{RDMACM} {cure}")
+    check(cured, 2, "node0", "openib", ["warn_default_gid_prefix", "btl_if_include"])
+    assert "did you mean btl_openib_if_include?" in cured.stderr
+
+
+@pytest.mark.parametrize("where", ["sim", "roce"])
+def test_gpudirect(paste, where):
+    result = paste(GPUDIRECT, "--on", where)
+    check(result, 2, "h2", "openib", ["btl_openib_rroce_enable"])
+    assert "btl_openib_want_cuda_gdr = true (--mca)" in result.stderr
+
+
+def test_roce_has_its_own_default_beneath_every_source(paste):
+    check(paste("-np 2 -N 1", "--on", "roce"), 2, "node1", "openib", [])
+    check(paste("-np 2 -N 1 --mca btl ^openib", "--on", "roce"), 2, "node1", "tcp", [])
 
 
 def test_shared_memory_under_its_old_name(paste):
