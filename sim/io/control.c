@@ -9,6 +9,7 @@
 #include "sim/core/pacing.h"
 #include "sim/io/descriptor.h"
 #include "sim/io/real_file.h"
+#include "sim/io/socket.h"
 
 SIM_EXPORT int close(int fd)
 {
@@ -108,7 +109,7 @@ static int query_file(struct sim_file *file, unsigned long request, int *value)
         *value = (int)file->ops->unread_bytes(file);
         return 0;
     }
-    return -ENOTTY;
+    return file->ops->socket != NULL ? sim_interface_query(request, value) : -ENOTTY;
 }
 
 SIM_EXPORT int ioctl(int fd, unsigned long request, ...)

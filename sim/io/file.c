@@ -107,6 +107,14 @@ uint64_t sim_file_deadline_ns(const struct sim_file *file, int flags, uint64_t t
     return file->is_nonblocking || (flags & MSG_DONTWAIT) != 0 ? 0 : sim_after_ns(timeout_ns);
 }
 
+static void charge(uint64_t (*cost_ns)(struct sim_file *, size_t), struct sim_file *file,
+                   size_t bytes)
+{
+    if (cost_ns != NULL) {
+        sim_spend_ns(cost_ns(file, bytes));
+    }
+}
+
 static ssize_t read_file(struct sim_file *file, struct sim_buffer *to, int flags, const char *call)
 {
     uint64_t deadline_ns = sim_file_deadline_ns(file, flags, file->read_timeout_ns);
@@ -116,6 +124,7 @@ static ssize_t read_file(struct sim_file *file, struct sim_buffer *to, int flags
         ssize_t result = file->ops->read(file, to, flags);
         if (result > 0) {
             sim_call_was_fruitful();
+            charge(file->ops->read_cost_ns, file, (size_t)result);
             total += result;
             if (!wants_all || to->remaining == 0) {
                 return total;
@@ -132,6 +141,7 @@ static ssize_t write_file(struct sim_file *file, struct sim_buffer *from, int fl
     uint64_t deadline_ns = sim_file_deadline_ns(file, flags, file->write_timeout_ns);
     ssize_t total = 0;
     for (;;) {
+        charge(file->ops->write_cost_ns, file, from->remaining);
         ssize_t result = file->ops->write(file, from);
         if (result >= 0) {
             sim_call_was_fruitful();

@@ -23,6 +23,9 @@ struct sim_file_ops {
     /* Follows the name of a call that waits on the file: "on port 7471". */
     void (*describe)(const void *file, char *text, size_t capacity);
     const struct sim_socket_ops *socket;
+    /* The caller's own time before a write of up to `bytes`, and after a read of that many. */
+    uint64_t (*write_cost_ns)(struct sim_file *file, size_t bytes);
+    uint64_t (*read_cost_ns)(struct sim_file *file, size_t bytes);
 };
 
 struct sim_file {

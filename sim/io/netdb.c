@@ -1,8 +1,5 @@
-/* Names and interfaces. Only simulated hosts resolve, and no query leaves the process. */
+/* Names. Only simulated hosts resolve, and no query leaves the process. */
 #include <arpa/inet.h>
-#include <errno.h>
-#include <ifaddrs.h>
-#include <net/if.h>
 #include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,12 +9,6 @@
 #include "sim/core/thread.h"
 #include "sim/net/host.h"
 
-/* One block holds the whole list, which is what libc's freeifaddrs() expects. */
-struct interface_entry {
-    struct ifaddrs entry;
-    struct sockaddr_in address, netmask;
-};
-
 struct host_entry {
     struct hostent entry;
     struct in_addr address;
@@ -26,55 +17,89 @@ struct host_entry {
 
 static struct sim_local host_entries = {.bytes = sizeof(struct host_entry)};
 
-static struct sockaddr_in socket_address(uint32_t ipv4)
-{
-    return (struct sockaddr_in){.sin_family = AF_INET, .sin_addr.s_addr = htonl(ipv4)};
-}
-
-static bool resolve(const char *name, struct in_addr *address)
+/* False unless the name is that of a host. The address is unspecified if it has none of a family.
+ */
+static bool resolve(const char *name, int family, struct in6_addr *address)
 {
     size_t host = sim_host_named(name);
     if (strcmp(name, "localhost") == 0) {
-        address->s_addr = htonl(INADDR_LOOPBACK);
-    } else if (host != SIM_NO_HOST) {
-        address->s_addr = htonl(sim_address_to_ipv4(sim_host_address(host)));
-    } else {
-        return inet_aton(name, address) != 0;
+        *address = family == AF_INET ? sim_address_from_ipv4(INADDR_LOOPBACK)
+                   : sim_host_has_ipv6(sim_self->process->host) ? in6addr_loopback
+                                                                : in6addr_any;
+        return true;
     }
-    return true;
+    *address = host != SIM_NO_HOST ? sim_host_address_in(host, family) : in6addr_any;
+    return host != SIM_NO_HOST;
 }
 
-/* libc builds the answer from the address in numbers, so that its freeaddrinfo() can free it. */
-SIM_EXPORT int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
-                           struct addrinfo **results)
+/* Writes a host's address for these hints in numbers. Returns any other name as it is, and NULL for
+ * a host with no such address. */
+static const char *in_numbers(const char *name, const struct addrinfo *hints,
+                              char digits[INET6_ADDRSTRLEN])
 {
-    if (sim_self == NULL) {
-        return SIM_REAL(getaddrinfo)(name, service, hints, results);
+    struct in6_addr address;
+    if ((hints->ai_flags & AI_NUMERICHOST) != 0 || !resolve(name, hints->ai_family, &address)) {
+        return name;
     }
-    struct addrinfo numeric = hints != NULL ? *hints : (struct addrinfo){0};
-    if (numeric.ai_family != AF_UNSPEC && numeric.ai_family != AF_INET) {
+    if (sim_address_is_any(address) && (hints->ai_flags & AI_V4MAPPED) != 0) {
+        resolve(name, AF_INET, &address);
+    }
+    if (sim_address_is_any(address)) {
+        return NULL;
+    }
+    return inet_ntop(hints->ai_family, &address.s6_addr32[hints->ai_family == AF_INET ? 3 : 0],
+                     digits, INET6_ADDRSTRLEN);
+}
+
+/* libc builds the answer from the address in numbers, so that its freeaddrinfo() can free it. With
+ * one family and one socket type there is one answer, which it need not probe routes to sort. */
+static int look_up(const char *name, const char *service, struct addrinfo hints,
+                   struct addrinfo **results)
+{
+    char digits[INET6_ADDRSTRLEN];
+    const char *numbers = name != NULL ? in_numbers(name, &hints, digits) : NULL;
+    bool lacks_family = hints.ai_family == AF_INET6 && !sim_host_has_ipv6(sim_self->process->host);
+    if (numbers == NULL && (name != NULL || lacks_family)) {
         return EAI_ADDRFAMILY;
     }
-    char digits[INET_ADDRSTRLEN];
-    struct in_addr address;
-    bool is_known = name != NULL && (numeric.ai_flags & AI_NUMERICHOST) == 0 &&
-                    resolve(name, &address) && inet_ntop(AF_INET, &address, digits, sizeof digits);
-    numeric.ai_family = AF_INET;
-    numeric.ai_flags = (numeric.ai_flags | AI_NUMERICHOST) & ~AI_ADDRCONFIG;
-    /* With one socket type there is one answer, which libc need not probe routes to sort. */
-    numeric.ai_socktype = numeric.ai_socktype != 0 ? numeric.ai_socktype : SOCK_STREAM;
-    int error = SIM_REAL(getaddrinfo)(is_known ? digits : name, service, &numeric, results);
-    if (error == 0 && is_known && (*results)->ai_canonname != NULL) {
+    hints.ai_flags = (hints.ai_flags | AI_NUMERICHOST) & ~AI_ADDRCONFIG;
+    hints.ai_socktype = hints.ai_socktype != 0 ? hints.ai_socktype : SOCK_STREAM;
+    int error = SIM_REAL(getaddrinfo)(numbers, service, &hints, results);
+    if (error == 0 && numbers != name && (*results)->ai_canonname != NULL) {
         free((*results)->ai_canonname);
         (*results)->ai_canonname = sim_strdup(name);
     }
     return error;
 }
 
-/* NULL for an address that has none. */
-static const char *name_of(struct in_addr ipv4)
+SIM_EXPORT int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
+                           struct addrinfo **results)
 {
-    struct in6_addr address = sim_address_from_ipv4(ntohl(ipv4.s_addr));
+    if (sim_self == NULL) {
+        return SIM_REAL(getaddrinfo)(name, service, hints, results);
+    }
+    struct addrinfo wanted = hints != NULL ? *hints : (struct addrinfo){0};
+    if (wanted.ai_family != AF_UNSPEC) {
+        bool is_known = wanted.ai_family == AF_INET || wanted.ai_family == AF_INET6;
+        return is_known ? look_up(name, service, wanted, results) : EAI_FAMILY;
+    }
+    wanted.ai_flags &= ~AI_V4MAPPED;
+    wanted.ai_family = AF_INET;
+    int ipv4_error = look_up(name, service, wanted, results);
+    wanted.ai_family = AF_INET6;
+    int ipv6_error =
+        look_up(name, service, wanted, ipv4_error == 0 ? &(*results)->ai_next : results);
+    return ipv6_error == 0 ? 0 : ipv4_error;
+}
+
+static struct in6_addr mapped(struct in_addr ipv4)
+{
+    return sim_address_from_ipv4(ntohl(ipv4.s_addr));
+}
+
+/* NULL for an address that has none. */
+static const char *name_of(struct in6_addr address)
+{
     size_t host = sim_host_at(sim_self->process->host, address);
     if (host == SIM_NO_HOST) {
         return NULL;
@@ -91,9 +116,12 @@ SIM_EXPORT int getnameinfo(const struct sockaddr *address, socklen_t address_byt
     if (sim_self == NULL || error != 0 || host == NULL || (flags & NI_NUMERICHOST) != 0) {
         return error;
     }
-    const char *name = address->sa_family == AF_INET
-                           ? name_of(((const struct sockaddr_in *)address)->sin_addr)
-                           : NULL;
+    const char *name = NULL;
+    if (address->sa_family == AF_INET) {
+        name = name_of(mapped(((const struct sockaddr_in *)address)->sin_addr));
+    } else if (address->sa_family == AF_INET6) {
+        name = name_of(((const struct sockaddr_in6 *)address)->sin6_addr);
+    }
     if (name == NULL) {
         return (flags & NI_NAMEREQD) != 0 ? EAI_NONAME : 0;
     }
@@ -102,7 +130,7 @@ SIM_EXPORT int getnameinfo(const struct sockaddr *address, socklen_t address_byt
 
 static struct hostent *host_entry_for(struct in_addr address)
 {
-    const char *name = name_of(address);
+    const char *name = name_of(mapped(address));
     if (name == NULL) {
         h_errno = HOST_NOT_FOUND;
         return NULL;
@@ -123,8 +151,14 @@ SIM_EXPORT struct hostent *gethostbyname(const char *name)
     if (sim_self == NULL) {
         return SIM_REAL(gethostbyname)(name);
     }
-    struct in_addr address;
-    return host_entry_for(resolve(name, &address) ? address : (struct in_addr){INADDR_ANY});
+    struct in6_addr known;
+    struct in_addr address = {INADDR_ANY};
+    if (resolve(name, AF_INET, &known)) {
+        address.s_addr = htonl(sim_address_to_ipv4(known));
+    } else {
+        inet_aton(name, &address);
+    }
+    return host_entry_for(address);
 }
 
 SIM_EXPORT struct hostent *gethostbyaddr(const void *address, socklen_t bytes, int family)
@@ -134,43 +168,4 @@ SIM_EXPORT struct hostent *gethostbyaddr(const void *address, socklen_t bytes, i
     }
     return host_entry_for(family == AF_INET ? *(const struct in_addr *)address
                                             : (struct in_addr){INADDR_ANY});
-}
-
-SIM_EXPORT int getifaddrs(struct ifaddrs **list)
-{
-    if (sim_self == NULL) {
-        return SIM_REAL(getifaddrs)(list);
-    }
-    struct sim_interface interfaces[SIM_MAX_INTERFACES];
-    size_t count = sim_host_interfaces(sim_self->process->host, interfaces);
-    struct interface_entry *entries = sim_alloc(count * sizeof *entries);
-    for (size_t i = 0; i < count; i++) {
-        entries[i].address = socket_address(sim_address_to_ipv4(interfaces[i].address));
-        entries[i].netmask = socket_address(~(UINT32_MAX >> interfaces[i].prefix_bits));
-        entries[i].entry = (struct ifaddrs){
-            .ifa_next = i + 1 < count ? &entries[i + 1].entry : NULL,
-            .ifa_name = (char *)interfaces[i].name,
-            .ifa_flags = IFF_UP | IFF_RUNNING | (interfaces[i].is_loopback ? IFF_LOOPBACK : 0),
-            .ifa_addr = (struct sockaddr *)&entries[i].address,
-            .ifa_netmask = (struct sockaddr *)&entries[i].netmask,
-        };
-    }
-    *list = &entries->entry;
-    return 0;
-}
-
-SIM_EXPORT unsigned if_nametoindex(const char *name)
-{
-    if (sim_self == NULL) {
-        return SIM_REAL(if_nametoindex)(name);
-    }
-    struct sim_interface interfaces[SIM_MAX_INTERFACES];
-    size_t count = sim_host_interfaces(sim_self->process->host, interfaces);
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(interfaces[i].name, name) == 0) {
-            return (unsigned)i + 1;
-        }
-    }
-    errno = ENODEV;
-    return 0;
 }

@@ -8,6 +8,7 @@
 #include "sim/core/base.h"
 #include "sim/core/pacing.h"
 #include "sim/io/descriptor.h"
+#include "sim/net/host.h"
 #include "sim/posix/time.h"
 
 /* NULL, with errno set, unless `fd` is a socket. */
@@ -38,18 +39,33 @@ void sim_socket_give(void *to, socklen_t *to_bytes, const void *value, size_t by
     *to_bytes = (socklen_t)bytes;
 }
 
+int sim_socket_name(int family, struct in6_addr address, uint16_t port, void *name)
+{
+    if (family == AF_INET6) {
+        struct sockaddr_in6 ipv6 = {
+            .sin6_family = AF_INET6, .sin6_port = htons(port), .sin6_addr = address};
+        memcpy(name, &ipv6, sizeof ipv6);
+        return sizeof ipv6;
+    }
+    struct sockaddr_in ipv4 = {.sin_family = AF_INET,
+                               .sin_port = htons(port),
+                               .sin_addr.s_addr = htonl(sim_address_to_ipv4(address))};
+    memcpy(name, &ipv4, sizeof ipv4);
+    return sizeof ipv4;
+}
+
 SIM_EXPORT int socket(int family, int type, int protocol)
 {
     if (!sim_call_begin()) {
         return SIM_REAL(socket)(family, type, protocol);
     }
-    if (family != AF_INET) {
+    if (family != AF_INET && (family != AF_INET6 || !sim_host_has_ipv6(sim_self->process->host))) {
         return (int)sim_result(-EAFNOSUPPORT);
     }
     if ((type & ~SIM_SOCKET_FLAGS) != SOCK_STREAM || (protocol != 0 && protocol != IPPROTO_TCP)) {
         return (int)sim_result(-EPROTONOSUPPORT);
     }
-    return sim_fd_open(sim_tcp_socket_create(), type);
+    return sim_fd_open(sim_tcp_socket_create(family), type);
 }
 
 SIM_EXPORT int bind(int fd, __CONST_SOCKADDR_ARG name, socklen_t bytes)

@@ -2,6 +2,7 @@
 #ifndef HANGAR_SIM_IO_SOCKET_H
 #define HANGAR_SIM_IO_SOCKET_H
 
+#include <netinet/in.h>
 #include <sys/socket.h>
 
 #include "sim/io/file.h"
@@ -24,7 +25,13 @@ struct sim_socket_ops {
                       socklen_t bytes);
 };
 
-struct sim_file *sim_tcp_socket_create(void);
+struct sim_file *sim_tcp_socket_create(int family);
+
+/* Returns the length of the name. An IPv4 address is mapped if `family` is AF_INET6. */
+int sim_socket_name(int family, struct in6_addr address, uint16_t port, void *name);
+
+/* The ioctl() requests that ask about an interface. */
+int sim_interface_query(unsigned long request, void *argument);
 
 /* Copies a result into the caller's space, cutting it short as the socket calls do. */
 void sim_socket_give(void *to, socklen_t *to_bytes, const void *value, size_t bytes);

@@ -18,20 +18,21 @@
 static const struct {
     int level, option;
 } inert_options[] = {
-    {IPPROTO_TCP, TCP_NODELAY},  {IPPROTO_TCP, TCP_QUICKACK},     {IPPROTO_TCP, TCP_CORK},
-    {IPPROTO_TCP, TCP_KEEPIDLE}, {IPPROTO_TCP, TCP_KEEPINTVL},    {IPPROTO_TCP, TCP_KEEPCNT},
-    {IPPROTO_TCP, TCP_SYNCNT},   {IPPROTO_TCP, TCP_USER_TIMEOUT}, {IPPROTO_IP, IP_TOS},
-    {SOL_SOCKET, SO_KEEPALIVE},  {SOL_SOCKET, SO_PRIORITY},
+    {IPPROTO_IPV6, IPV6_TCLASS},     {IPPROTO_TCP, TCP_CORK},    {IPPROTO_TCP, TCP_KEEPIDLE},
+    {IPPROTO_TCP, TCP_KEEPINTVL},    {IPPROTO_TCP, TCP_KEEPCNT}, {IPPROTO_TCP, TCP_SYNCNT},
+    {IPPROTO_TCP, TCP_USER_TIMEOUT}, {IPPROTO_IP, IP_TOS},       {SOL_SOCKET, SO_KEEPALIVE},
+    {SOL_SOCKET, SO_PRIORITY},
 };
 
 struct tcp_socket {
     struct sim_file file;
     struct sim_tcp *tcp;
+    int family;
     bool owes_connect_outcome;
     int inert_values[SIM_COUNT(inert_options)];
 };
 
-static struct tcp_socket *wrap(struct sim_tcp *tcp);
+static struct tcp_socket *wrap(struct sim_tcp *tcp, int family);
 
 static struct tcp_socket *socket_of(const struct sim_file *file)
 {
@@ -43,7 +44,7 @@ static struct sim_tcp *tcp_of(const struct sim_file *file)
     return socket_of(file)->tcp;
 }
 
-static int parse_name(const struct sockaddr *name, socklen_t bytes, struct sim_endpoint *endpoint)
+static int parse_ipv4(const struct sockaddr *name, socklen_t bytes, struct sim_endpoint *endpoint)
 {
     struct sockaddr_in ipv4;
     if (bytes < sizeof ipv4) {
@@ -56,6 +57,26 @@ static int parse_name(const struct sockaddr *name, socklen_t bytes, struct sim_e
     return ipv4.sin_family == AF_INET || is_blank ? 0 : -EAFNOSUPPORT;
 }
 
+static int parse_name(const struct sim_file *file, const struct sockaddr *name, socklen_t bytes,
+                      struct sim_endpoint *endpoint)
+{
+    if (socket_of(file)->family == AF_INET) {
+        return parse_ipv4(name, bytes, endpoint);
+    }
+    struct sockaddr_in6 ipv6;
+    if (bytes < sizeof ipv6) {
+        return -EINVAL;
+    }
+    memcpy(&ipv6, name, sizeof ipv6);
+    *endpoint = (struct sim_endpoint){ipv6.sin6_addr, ntohs(ipv6.sin6_port)};
+    return ipv6.sin6_family == AF_INET6 ? 0 : -EAFNOSUPPORT;
+}
+
+static bool refuses_family(const struct sim_tcp *tcp, struct sim_endpoint endpoint)
+{
+    return tcp->settings.is_ipv6_only && sim_address_is_ipv4(endpoint.address);
+}
+
 static int get_name(struct sim_file *file, bool of_peer, struct sockaddr_storage *name)
 {
     const struct sim_tcp *tcp = tcp_of(file);
@@ -63,18 +84,17 @@ static int get_name(struct sim_file *file, bool of_peer, struct sockaddr_storage
         return -ENOTCONN;
     }
     struct sim_endpoint endpoint = of_peer ? tcp->remote : tcp->local;
-    struct sockaddr_in ipv4 = {.sin_family = AF_INET,
-                               .sin_port = htons(endpoint.port),
-                               .sin_addr.s_addr = htonl(sim_address_to_ipv4(endpoint.address))};
-    memcpy(name, &ipv4, sizeof ipv4);
-    return sizeof ipv4;
+    return sim_socket_name(socket_of(file)->family, endpoint.address, endpoint.port, name);
 }
 
 static int bind_socket(struct sim_file *file, const struct sockaddr *name, socklen_t bytes)
 {
     struct sim_endpoint local;
-    int error = parse_name(name, bytes, &local);
-    return error != 0 ? error : sim_tcp_bind(tcp_of(file), local);
+    int error = parse_name(file, name, bytes, &local);
+    if (error != 0) {
+        return error;
+    }
+    return refuses_family(tcp_of(file), local) ? -EINVAL : sim_tcp_bind(tcp_of(file), local);
 }
 
 static int listen_on_socket(struct sim_file *file, int backlog)
@@ -87,7 +107,7 @@ static int accept_from_socket(struct sim_file *file, struct sim_file **accepted)
     struct sim_tcp *tcp;
     int error = sim_tcp_accept(tcp_of(file), &tcp);
     if (error == 0) {
-        struct tcp_socket *socket = wrap(tcp);
+        struct tcp_socket *socket = wrap(tcp, socket_of(file)->family);
         memcpy(socket->inert_values, socket_of(file)->inert_values, sizeof socket->inert_values);
         *accepted = &socket->file;
     }
@@ -118,9 +138,10 @@ static int connect_socket(struct sim_file *file, const struct sockaddr *name, so
         return -EISCONN;
     }
     struct sim_endpoint remote;
-    int error = parse_name(name, bytes, &remote);
+    int error = parse_name(file, name, bytes, &remote);
     if (error == 0) {
-        error = sim_tcp_connect(socket->tcp, remote);
+        error = refuses_family(socket->tcp, remote) ? -ENETUNREACH
+                                                    : sim_tcp_connect(socket->tcp, remote);
     }
     socket->owes_connect_outcome = error == 0;
     return error == 0 ? -EINPROGRESS : error;
@@ -141,23 +162,33 @@ static int *inert_value(struct sim_file *file, int level, int option)
     return NULL;
 }
 
+/* An option with its level, as one number to switch on. */
+#define OPTION(level, option) ((int64_t)(level) << 32 | (uint32_t)(option))
+
 /* Never negative, except to fail. */
-static int socket_level_value(struct sim_tcp *tcp, int option)
+static int option_value(const struct tcp_socket *socket, int level, int option)
 {
-    switch (option) {
-    case SO_ERROR:
+    struct sim_tcp *tcp = socket->tcp;
+    switch (OPTION(level, option)) {
+    case OPTION(IPPROTO_TCP, TCP_NODELAY):
+        return tcp->settings.has_no_delay;
+    case OPTION(IPPROTO_TCP, TCP_QUICKACK):
+        return !tcp->nagle.is_answering;
+    case OPTION(IPPROTO_IPV6, IPV6_V6ONLY):
+        return socket->family == AF_INET6 ? tcp->settings.is_ipv6_only : -ENOPROTOOPT;
+    case OPTION(SOL_SOCKET, SO_ERROR):
         return sim_tcp_take_error(tcp);
-    case SO_SNDBUF:
+    case OPTION(SOL_SOCKET, SO_SNDBUF):
         return (int)tcp->settings.send_bytes;
-    case SO_RCVBUF:
+    case OPTION(SOL_SOCKET, SO_RCVBUF):
         return (int)tcp->settings.receive_bytes;
-    case SO_REUSEADDR:
+    case OPTION(SOL_SOCKET, SO_REUSEADDR):
         return tcp->settings.reuses_address;
-    case SO_ACCEPTCONN:
+    case OPTION(SOL_SOCKET, SO_ACCEPTCONN):
         return tcp->state == SIM_TCP_LISTENING;
-    case SO_DOMAIN:
-        return AF_INET;
-    case SO_PROTOCOL:
+    case OPTION(SOL_SOCKET, SO_DOMAIN):
+        return socket->family;
+    case OPTION(SOL_SOCKET, SO_PROTOCOL):
         return IPPROTO_TCP;
     default:
         return -ENOPROTOOPT;
@@ -167,9 +198,7 @@ static int socket_level_value(struct sim_tcp *tcp, int option)
 static int get_option(struct sim_file *file, int level, int option, void *value, socklen_t *bytes)
 {
     const int *inert = inert_value(file, level, option);
-    int number = inert != NULL         ? *inert
-                 : level == SOL_SOCKET ? socket_level_value(tcp_of(file), option)
-                                       : -ENOPROTOOPT;
+    int number = inert != NULL ? *inert : option_value(socket_of(file), level, option);
     if (number < 0) {
         return number;
     }
@@ -182,6 +211,29 @@ static size_t buffer_bytes(int requested, size_t least)
     return sim_max(2 * sim_min((unsigned)requested, MAX_REQUESTED_BYTES), least);
 }
 
+static int set_protocol_option(const struct tcp_socket *socket, int level, int option, bool is_on)
+{
+    switch (OPTION(level, option)) {
+    case OPTION(IPPROTO_TCP, TCP_NODELAY):
+        sim_tcp_set_no_delay(socket->tcp, is_on);
+        return 0;
+    case OPTION(IPPROTO_TCP, TCP_QUICKACK):
+        if (is_on) {
+            sim_tcp_acknowledge_now(socket->tcp);
+        }
+        socket->tcp->nagle.is_answering = !is_on;
+        return 0;
+    case OPTION(IPPROTO_IPV6, IPV6_V6ONLY):
+        if (socket->family != AF_INET6 || socket->tcp->local.port != 0) {
+            return socket->family != AF_INET6 ? -ENOPROTOOPT : -EINVAL;
+        }
+        socket->tcp->settings.is_ipv6_only = is_on;
+        return 0;
+    default:
+        return -ENOPROTOOPT;
+    }
+}
+
 static int set_option(struct sim_file *file, int level, int option, const void *value,
                       socklen_t bytes)
 {
@@ -192,26 +244,26 @@ static int set_option(struct sim_file *file, int level, int option, const void *
         *inert = number;
         return 0;
     }
-    switch (level == SOL_SOCKET ? option : -1) {
-    case SO_SNDBUF:
+    switch (OPTION(level, option)) {
+    case OPTION(SOL_SOCKET, SO_SNDBUF):
         settings->send_bytes = buffer_bytes(number, MIN_SEND_BYTES);
         sim_file_notify(file, POLLOUT);
         return 0;
-    case SO_RCVBUF:
+    case OPTION(SOL_SOCKET, SO_RCVBUF):
         settings->receive_bytes = buffer_bytes(number, MIN_RECEIVE_BYTES);
         settings->receive_bytes_is_fixed = true;
         return 0;
-    case SO_REUSEADDR:
+    case OPTION(SOL_SOCKET, SO_REUSEADDR):
         settings->reuses_address = number != 0;
         return 0;
-    case SO_LINGER:
+    case OPTION(SOL_SOCKET, SO_LINGER):
         if (bytes < sizeof(struct linger)) {
             return -EINVAL;
         }
         settings->resets_on_close = number != 0 && ((const struct linger *)value)->l_linger == 0;
         return 0;
     default:
-        return -ENOPROTOOPT;
+        return set_protocol_option(socket_of(file), level, option, number != 0);
     }
 }
 
@@ -228,6 +280,16 @@ static ssize_t read_socket(struct sim_file *file, struct sim_buffer *to, int fla
 static ssize_t write_socket(struct sim_file *file, struct sim_buffer *from)
 {
     return sim_tcp_send(tcp_of(file), from);
+}
+
+static uint64_t write_cost_ns(struct sim_file *file, size_t bytes)
+{
+    return sim_tcp_send_cost_ns(tcp_of(file), bytes);
+}
+
+static uint64_t read_cost_ns(struct sim_file *file, size_t bytes)
+{
+    return sim_tcp_receive_cost_ns(tcp_of(file), bytes);
 }
 
 static size_t unread_bytes(struct sim_file *file)
@@ -273,6 +335,8 @@ static const struct sim_file_ops tcp_file_ops = {
     .unread_bytes = unread_bytes,
     .describe = describe_socket,
     .socket = &tcp_socket_ops,
+    .write_cost_ns = write_cost_ns,
+    .read_cost_ns = read_cost_ns,
 };
 
 static void on_change(void *file, int poll_events)
@@ -280,17 +344,20 @@ static void on_change(void *file, int poll_events)
     sim_file_notify(file, poll_events);
 }
 
-static struct tcp_socket *wrap(struct sim_tcp *tcp)
+static struct tcp_socket *wrap(struct sim_tcp *tcp, int family)
 {
     struct tcp_socket *socket = sim_alloc(sizeof *socket);
     sim_file_init(&socket->file, &tcp_file_ops);
     socket->tcp = tcp;
+    socket->family = family;
     tcp->changed = on_change;
     tcp->owner = &socket->file;
     return socket;
 }
 
-struct sim_file *sim_tcp_socket_create(void)
+struct sim_file *sim_tcp_socket_create(int family)
 {
-    return &wrap(sim_tcp_create(sim_self->process->host))->file;
+    struct sim_tcp *tcp = sim_tcp_create(sim_self->process->host);
+    tcp->local.address = family == AF_INET ? sim_address_from_ipv4(INADDR_ANY) : in6addr_any;
+    return &wrap(tcp, family)->file;
 }

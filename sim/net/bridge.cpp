@@ -69,19 +69,73 @@ const char *last_error()
     return error.c_str();
 }
 
-void build_star(const char *const *names, size_t count, sim_route host_to_host)
+s4u::NetZone *root_zone()
 {
-    s4u::NetZone *zone = s4u::create_star_zone("hangar star");
+    static s4u::NetZone *const root = s4u::create_full_zone("hangar networks");
+    return root;
+}
+
+s4u::Host *create_host(s4u::NetZone *zone, size_t position)
+{
+    return zone->create_host(zone->get_name() + ":" + std::to_string(position), 1e9);
+}
+
+// A host that the job does not use changes nothing in a star, so it is left out.
+void add_star(const char *name, double bytes_per_s, const size_t *positions, size_t count)
+{
+    s4u::NetZone *root = root_zone();
+    s4u::NetZone *zone = s4u::create_star_zone(name)->set_parent(root);
     for (size_t i = 0; i < count; i++) {
-        s4u::Host *host = zone->create_host(names[i], 1e9);
-        s4u::Link *link = zone->create_split_duplex_link(std::string(names[i]) + " link",
-                                                         host_to_host.bytes_per_ns * ns_per_second);
-        link->set_latency(static_cast<double>(host_to_host.latency_ns) / 2 / ns_per_second)->seal();
+        s4u::Host *host = create_host(zone, positions[i]);
+        const s4u::Link *link =
+            zone->create_split_duplex_link(host->get_name(), bytes_per_s)->seal();
         zone->add_route(host->get_netpoint(), nullptr, nullptr, nullptr,
                         {{link, s4u::LinkInRoute::Direction::UP}}, true);
         hosts.push_back(host);
     }
     zone->seal();
+}
+
+s4u::NetZone *create_cluster(const char *name, const sim_fabric &fabric,
+                             const s4u::ClusterCallbacks &leaves)
+{
+    const double bytes_per_s = fabric.bytes_per_ns * ns_per_second;
+    const auto duplex = s4u::Link::SharingPolicy::SPLITDUPLEX;
+    if (fabric.topology == SIM_FAT_TREE) {
+        const s4u::FatTreeParams shape(2, {fabric.hosts_per_switch, fabric.switches},
+                                       {1, fabric.uplinks}, {1, 1});
+        return s4u::create_fatTree_zone(name, root_zone(), shape, leaves, bytes_per_s, 0, duplex);
+    }
+    if (fabric.topology == SIM_DRAGONFLY) {
+        const s4u::DragonflyParams shape({fabric.groups, fabric.global_links}, {1, 1},
+                                         {fabric.switches_per_group, 1}, fabric.hosts_per_switch);
+        return s4u::create_dragonfly_zone(name, root_zone(), shape, leaves, bytes_per_s, 0, duplex);
+    }
+    const std::vector<unsigned long> shape(fabric.dimensions,
+                                           fabric.dimensions + fabric.dimension_count);
+    return s4u::create_torus_zone(name, root_zone(), shape, leaves, bytes_per_s, 0, duplex);
+}
+
+void add_network(const char *name, const sim_fabric *fabric, const size_t *positions, size_t count)
+{
+    if (fabric->topology == SIM_STAR) {
+        add_star(name, fabric->bytes_per_ns * ns_per_second, positions, count);
+        return;
+    }
+    std::vector<s4u::Host *> members;
+    const s4u::ClusterCallbacks leaves([&members](s4u::NetZone *zone, const auto &, size_t id) {
+        members.push_back(create_host(zone, id));
+        return std::pair(members.back()->get_netpoint(), nullptr);
+    });
+    create_cluster(name, *fabric, leaves)->seal();
+    for (size_t i = 0; i < count; i++) {
+        hosts.push_back(members[positions[i]]);
+    }
+}
+
+void seal_networks()
+{
+    root_zone()->seal();
     engine->seal_platform();
 }
 
@@ -118,7 +172,7 @@ bool find_route(size_t from, size_t to, sim_route *route)
         bytes_per_s = std::min(bytes_per_s, link->get_bandwidth());
     }
     *route = {static_cast<uint64_t>(std::llround(latency_s * ns_per_second)),
-              bytes_per_s / ns_per_second};
+              bytes_per_s / ns_per_second, links.size()};
     return bytes_per_s > 0 && (!links.empty() || latency_s > 0);
 }
 
@@ -170,5 +224,5 @@ uint64_t next_finish_ns()
 } // namespace
 
 extern "C" __attribute__((visibility("default"))) const sim_bridge hangar_simgrid_bridge = {
-    start,      last_error, build_star, load_platform, choose_host,
-    find_route, start_flow, advance,    take_finished, next_finish_ns};
+    start,      last_error, add_network, seal_networks, load_platform, choose_host,
+    find_route, start_flow, advance,     take_finished, next_finish_ns};

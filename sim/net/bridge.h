@@ -13,17 +13,44 @@
 struct sim_route {
     uint64_t latency_ns;
     double bytes_per_ns; /* Of the narrowest link. */
+    size_t link_count;
 };
 
-/* Hosts are numbered in the order in which they are added or chosen. */
+enum sim_topology {
+    SIM_STAR,
+    SIM_FAT_TREE,
+    SIM_DRAGONFLY,
+    SIM_TORUS
+};
+
+#define SIM_MAX_DIMENSIONS 6
+
+/* The shape of a network. Every link has the same rate, each way. */
+struct sim_fabric {
+    enum sim_topology topology;
+    double bytes_per_ns;
+    uint32_t hosts_per_switch, switches;               /* Of a fat tree's leaves, or a dragonfly. */
+    uint32_t uplinks;                                  /* From each leaf of a fat tree. */
+    uint32_t groups, switches_per_group, global_links; /* Of a dragonfly. */
+    uint32_t dimensions[SIM_MAX_DIMENSIONS];           /* Of a torus. */
+    size_t dimension_count;
+};
+
+/* A terminal is one host on one network. They are numbered as they are added or chosen. */
 struct sim_bridge {
     void (*start)(void);
     /* Why a function returned false, or what SimGrid said before it aborted. */
     const char *(*last_error)(void);
 
-    void (*build_star)(const char *const *hosts, size_t count, struct sim_route host_to_host);
+    /* Builds a network with no latency, and adds a terminal at each of these positions in it. */
+    void (*add_network)(const char *name, const struct sim_fabric *fabric, const size_t *positions,
+                        size_t count);
+    void (*seal_networks)(void);
+
+    /* In place of those two: SimGrid's XML, and terminals at its hosts. */
     bool (*load_platform)(const char *path);
     bool (*choose_host)(const char *name);
+
     bool (*find_route)(size_t from, size_t to, struct sim_route *route);
 
     /* A flow takes the time to push its bytes through its share of the route, without latency. */

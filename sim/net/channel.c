@@ -1,7 +1,10 @@
 #include "sim/net/channel.h"
 
+#include <stdlib.h>
+
 #include "sim/core/base.h"
 #include "sim/core/random.h"
+#include "sim/net/host.h"
 #include "sim/net/platform.h"
 
 /* A packet is timed from its route alone if it is small and not part of a long burst. */
@@ -10,7 +13,14 @@
 /* Jitter adds up to this fraction of the latency. */
 #define JITTER_DIVISOR 32
 
+struct cut {
+    struct list node;
+    size_t low_host, high_host;
+    struct list channels; /* Those whose next arrival is overdue. */
+};
+
 static bool every_packet_is_a_flow;
+static struct list cuts = {&cuts, &cuts};
 
 void sim_channels_init(const struct sim_config *config)
 {
@@ -72,22 +82,74 @@ static void on_flow_finished(struct sim_flow *flow)
     launch(channel);
 }
 
+static struct cut *find_cut(size_t host, size_t other_host)
+{
+    list_for_each (node, &cuts) {
+        struct cut *cut = container_of(node, struct cut, node);
+        if (cut->low_host == sim_min(host, other_host) &&
+            cut->high_host == sim_max(host, other_host)) {
+            return cut;
+        }
+    }
+    return NULL;
+}
+
 static void on_arrival(struct sim_timer *timer)
 {
     struct sim_channel *channel = container_of(timer, struct sim_channel, next_arrival);
+    struct cut *cut = find_cut(channel->flow.from, channel->flow.to);
+    if (cut != NULL) {
+        list_push_back(&cut->channels, &channel->cut_node);
+        return;
+    }
     struct sim_transfer *transfer = first_of(&channel->travelling);
     list_remove(&transfer->node);
     if (!list_empty(&channel->travelling)) {
-        sim_timer_set(timer, first_of(&channel->travelling)->arrival_ns);
+        sim_timer_set(timer, sim_max(first_of(&channel->travelling)->arrival_ns, sim_now_ns()));
     }
     transfer->arrive(transfer);
 }
 
+SIM_EXPORT bool sim_link_is_cut(size_t host, size_t other_host)
+{
+    return find_cut(host, other_host) != NULL;
+}
+
+SIM_EXPORT void sim_link_cut(size_t host, size_t other_host)
+{
+    if (!sim_link_is_cut(host, other_host)) {
+        struct cut *cut = sim_alloc(sizeof *cut);
+        cut->low_host = sim_min(host, other_host);
+        cut->high_host = sim_max(host, other_host);
+        list_init(&cut->channels);
+        list_push_back(&cuts, &cut->node);
+    }
+}
+
+SIM_EXPORT void sim_link_restore(size_t host, size_t other_host)
+{
+    struct cut *cut = find_cut(host, other_host);
+    if (cut == NULL) {
+        return;
+    }
+    for (struct list *node; (node = list_pop_front(&cut->channels)) != NULL;) {
+        sim_timer_set(&container_of(node, struct sim_channel, cut_node)->next_arrival,
+                      sim_now_ns());
+    }
+    list_remove(&cut->node);
+    free(cut);
+}
+
 void sim_channel_open(struct sim_channel *channel, size_t from, size_t to)
 {
+    sim_channel_open_on(channel, sim_hosts_main_network(), from, to);
+}
+
+void sim_channel_open_on(struct sim_channel *channel, size_t network, size_t from, size_t to)
+{
     *channel = (struct sim_channel){
-        .route = sim_platform_route(from, to),
-        .flow = {.from = from, .to = to, .finished = on_flow_finished},
+        .route = sim_platform_route(network, from, to),
+        .flow = {.network = network, .from = from, .to = to, .finished = on_flow_finished},
         .next_arrival = {.fire = on_arrival},
     };
     list_init(&channel->leaving);

@@ -24,12 +24,21 @@ struct sim_channel {
     struct sim_timer next_arrival;
     uint64_t busy_until_ns; /* When the last traveller will have left. */
     uint64_t last_arrival_ns;
+    struct list cut_node; /* Among the channels that a cut holds up. */
 };
 
 void sim_channels_init(const struct sim_config *config);
 
-/* A channel with no transfers holds nothing, and needs no closing. */
+/* A channel with no transfers holds nothing, and needs no closing. The short form opens it on the
+ * main network. */
+void sim_channel_open_on(struct sim_channel *channel, size_t network, size_t from, size_t to);
 void sim_channel_open(struct sim_channel *channel, size_t from, size_t to);
 void sim_channel_send(struct sim_channel *channel, struct sim_transfer *transfer);
+
+/* While two hosts are cut off from each other, nothing arrives between them on any network, and
+ * neither is told. What was on its way arrives, in order, when the link is restored. */
+void sim_link_cut(size_t host, size_t other_host);
+void sim_link_restore(size_t host, size_t other_host);
+bool sim_link_is_cut(size_t host, size_t other_host);
 
 #endif

@@ -18,7 +18,8 @@ static void synchronise(struct sim_timer *timer)
     }
     for (struct list *node; (node = list_pop_front(&starting)) != NULL;) {
         struct sim_flow *flow = container_of(node, struct sim_flow, node);
-        bridge->start_flow(flow->from, flow->to, flow->bytes, flow);
+        bridge->start_flow(sim_platform_terminal(flow->network, flow->from),
+                           sim_platform_terminal(flow->network, flow->to), flow->bytes, flow);
     }
     sim_timer_set(timer, sim_after_ns(bridge->next_finish_ns()));
 }

@@ -6,7 +6,7 @@
 #include "sim/sim.h"
 
 struct sim_flow {
-    size_t from, to;
+    size_t network, from, to;
     uint64_t bytes;
     /* The last byte has left the sender. Runs as a timer does. */
     void (*finished)(struct sim_flow *flow);

@@ -1,11 +1,10 @@
 #include "sim/net/platform.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "sim/core/base.h"
 #include "sim/core/fault.h"
@@ -13,16 +12,27 @@
 #include "sim/net/host.h"
 
 struct route_query {
-    size_t from, to;
+    size_t network, from, to;
     struct sim_route route;
 };
 
-static const struct sim_route star_route = {.latency_ns = 10 * SIM_US, .bytes_per_ns = 1.25};
 static const struct sim_route loopback_route = {.latency_ns = 2 * SIM_US, .bytes_per_ns = 8};
 
 static const struct sim_bridge *bridge;
-static const char *platform_path;
+static struct spec spec;
+static size_t host_count;
 static const struct route_query *open_query;
+
+const struct spec *sim_platform_read(const struct sim_config *config)
+{
+    struct hangar_error error;
+    host_count = config->host_count;
+    if (!spec_load(&spec, config->platform_path, NULL, &error) ||
+        (spec.host_count == 0 && !spec_holds(&spec, host_count, &error))) {
+        sim_refuse("%s", error.text);
+    }
+    return &spec;
+}
 
 void sim_platform_start(void)
 {
@@ -46,40 +56,56 @@ void sim_platform_start(void)
 static _Noreturn void refuse_platform(void)
 {
     if (open_query != NULL) {
-        sim_refuse("the platform %s has no route from %s to %s", platform_path,
+        sim_refuse("the platform %s has no route from %s to %s", spec.label,
                    sim_host_name(open_query->from), sim_host_name(open_query->to));
     }
     const char *reason = bridge->last_error();
     reason += strspn(reason, "\n ");
-    sim_refuse("cannot use the platform %s: %.*s", platform_path, (int)strcspn(reason, "\n"),
-               reason);
+    sim_refuse("cannot use the platform %s: %.*s", spec.label, (int)strcspn(reason, "\n"), reason);
 }
 
 static void load_file(const struct sim_config *config)
 {
-    if (access(platform_path, R_OK) != 0) {
-        sim_refuse("cannot read the platform %s: %s", platform_path, strerror(errno));
-    }
-    if (!bridge->load_platform(platform_path)) {
+    if (!bridge->load_platform(spec.label)) {
         refuse_platform();
     }
     for (size_t i = 0; i < config->host_count; i++) {
         if (!bridge->choose_host(config->hosts[i])) {
-            sim_refuse("the platform %s has no host named %s", platform_path, config->hosts[i]);
+            sim_refuse("the platform %s has no host named %s", spec.label, config->hosts[i]);
         }
     }
 }
 
+static void build_networks(void)
+{
+    size_t *positions = sim_alloc(host_count * sizeof *positions);
+    for (size_t host = 0; host < host_count; host++) {
+        positions[host] = sim_host_position(host);
+    }
+    for (size_t i = 0; i < spec.network_count; i++) {
+        struct sim_fabric fabric;
+        spec_network_fit(&spec.networks[i], sim_max(spec.host_count, host_count), &fabric);
+        bridge->add_network(spec.networks[i].name, &fabric, positions, host_count);
+    }
+    bridge->seal_networks();
+    free(positions);
+}
+
 void sim_platform_load(const struct sim_config *config)
 {
-    platform_path = sim_strdup(config->platform_path != NULL ? config->platform_path : "(star)");
     sim_faults_explain_with(refuse_platform);
-    if (config->platform_path != NULL) {
+    if (spec.is_xml) {
         load_file(config);
     } else {
-        bridge->build_star(config->hosts, config->host_count, star_route);
+        build_networks();
     }
     sim_faults_explain_with(NULL);
+}
+
+static uint64_t latency_over(const struct spec_network *network, size_t link_count)
+{
+    size_t fewest_links = network->fabric.topology == SIM_TORUS ? 1 : 2;
+    return network->latency_ns + (link_count - fewest_links) * network->hop_latency_ns;
 }
 
 static void ask_for_route(void *argument)
@@ -87,20 +113,35 @@ static void ask_for_route(void *argument)
     struct route_query *query = argument;
     open_query = query;
     sim_faults_explain_with(refuse_platform);
-    if (!bridge->find_route(query->from, query->to, &query->route)) {
+    if (!bridge->find_route(sim_platform_terminal(query->network, query->from),
+                            sim_platform_terminal(query->network, query->to), &query->route)) {
         refuse_platform();
     }
     sim_faults_explain_with(NULL);
     open_query = NULL;
+    if (!spec.is_xml) {
+        query->route.latency_ns =
+            latency_over(&spec.networks[query->network], query->route.link_count);
+    }
 }
 
-struct sim_route sim_platform_route(size_t from, size_t to)
+struct sim_route sim_platform_route(size_t network, size_t from, size_t to)
 {
-    struct route_query query = {from, to, loopback_route};
+    struct route_query query = {network, from, to, loopback_route};
     if (from != to) {
         sim_call_outside(ask_for_route, &query);
     }
     return query.route;
+}
+
+double sim_platform_link_bytes_per_ns(size_t network)
+{
+    return spec.is_xml ? 0 : spec.networks[network].fabric.bytes_per_ns;
+}
+
+size_t sim_platform_terminal(size_t network, size_t host)
+{
+    return network * host_count + host;
 }
 
 const struct sim_bridge *sim_platform_bridge(void)

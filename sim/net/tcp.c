@@ -1,7 +1,7 @@
 /* An open connection. Data waits in `unsent` until the peer's receive buffer has room for it,
  * crosses the channel, and waits in the peer's `received`. It counts against the send buffer until
  * it arrives. A FIN follows the data. Closing with unread data, or data that reaches a closed
- * socket, causes a reset. Acknowledgements and window updates take no time. */
+ * socket, causes a reset. Acknowledgements and window updates take no time to travel. */
 #include "sim/net/tcp_internal.h"
 
 #include <errno.h>
@@ -14,9 +14,8 @@
 #define DEFAULT_SEND_BYTES (2560 * SIM_KIB)
 #define DEFAULT_RECEIVE_BYTES (128 * SIM_KIB)
 #define MAX_TUNED_RECEIVE_BYTES (6144 * SIM_KIB)
-#define MSS_BYTES ((size_t)1448)
 #define HEADER_BYTES 66
-#define MAX_SEGMENT_BYTES (45 * MSS_BYTES) /* What offloading hands up at once. */
+#define MAX_SEGMENT_BYTES (45 * SIM_TCP_MSS_BYTES) /* What offloading hands up at once. */
 #define WRITES_PER_EXTRA_SPLIT 4
 
 #define READ_EVENTS (POLLIN | POLLRDHUP)
@@ -63,6 +62,7 @@ void sim_tcp_break(struct sim_tcp *tcp, int error)
     tcp->state = SIM_TCP_BROKEN;
     tcp->error = error;
     sim_timer_cancel(&tcp->connect_timer);
+    sim_timer_cancel(&tcp->nagle.ack_timer);
     sim_queue_clear(&tcp->unsent);
     sim_tcp_notify(tcp, READ_EVENTS | POLLOUT | POLLERR | POLLHUP);
 }
@@ -77,7 +77,7 @@ int sim_tcp_take_error(struct sim_tcp *tcp)
 static void launch(struct sim_tcp *tcp, struct sim_segment *segment,
                    void (*arrive)(struct sim_transfer *))
 {
-    size_t packets = sim_max(1, (segment->end + MSS_BYTES - 1) / MSS_BYTES);
+    size_t packets = sim_max(1, (segment->end + SIM_TCP_MSS_BYTES - 1) / SIM_TCP_MSS_BYTES);
     segment->sender = tcp;
     segment->transfer.bytes = segment->end + packets * HEADER_BYTES;
     segment->transfer.arrive = arrive;
@@ -151,6 +151,7 @@ static void on_data(struct sim_transfer *transfer)
     sender->flying_bytes -= segment->end;
     if (receiver->state == SIM_TCP_OPEN && !receiver->is_released) {
         sim_queue_push(&receiver->received, segment);
+        sim_tcp_nagle_arrived(receiver, segment->end);
         sim_tcp_notify(receiver, POLLIN);
     } else {
         free(segment);
@@ -168,9 +169,13 @@ static bool window_admits(const struct sim_tcp *tcp, size_t bytes)
     return outstanding == 0 || outstanding + bytes <= tcp->peer->settings.receive_bytes;
 }
 
-static void transmit(struct sim_tcp *tcp)
+void sim_tcp_transmit(struct sim_tcp *tcp)
 {
+    if (sim_tcp_nagle_holds(tcp)) {
+        return;
+    }
     while (tcp->unsent.bytes > 0 && window_admits(tcp, sim_queue_first(&tcp->unsent)->end)) {
+        sim_tcp_nagle_sent(tcp, sim_queue_first(&tcp->unsent)->end);
         launch(tcp, sim_queue_pop(&tcp->unsent), on_data);
     }
     if (tcp->send_is_shut && !tcp->fin_is_sent && tcp->unsent.bytes == 0) {
@@ -186,16 +191,16 @@ static size_t accepted_bytes(const struct sim_tcp *tcp, size_t wanted)
     if (wanted <= room) {
         return wanted;
     }
-    return room <= MSS_BYTES ? room : room - sim_random_below(MSS_BYTES);
+    return room <= SIM_TCP_MSS_BYTES ? room : room - sim_random_below(SIM_TCP_MSS_BYTES);
 }
 
 static void enqueue(struct sim_tcp *tcp, struct sim_buffer *from, size_t bytes)
 {
     size_t segment_bytes = sim_min(MAX_SEGMENT_BYTES, tcp->peer->settings.receive_bytes / 2);
     /* A write of several packets may reach the reader in parts. */
-    if (bytes > MSS_BYTES && sim_random_below(WRITES_PER_EXTRA_SPLIT) == 0) {
-        size_t boundaries = (sim_min(bytes, MAX_SEGMENT_BYTES) - 1) / MSS_BYTES;
-        size_t head = (1 + sim_random_below(boundaries)) * MSS_BYTES;
+    if (bytes > SIM_TCP_MSS_BYTES && sim_random_below(WRITES_PER_EXTRA_SPLIT) == 0) {
+        size_t boundaries = (sim_min(bytes, MAX_SEGMENT_BYTES) - 1) / SIM_TCP_MSS_BYTES;
+        size_t head = (1 + sim_random_below(boundaries)) * SIM_TCP_MSS_BYTES;
         sim_queue_write(&tcp->unsent, from, head, segment_bytes);
         bytes -= head;
     }
@@ -218,8 +223,28 @@ ssize_t sim_tcp_send(struct sim_tcp *tcp, struct sim_buffer *from)
         return -EAGAIN;
     }
     enqueue(tcp, from, bytes);
-    transmit(tcp);
+    sim_tcp_transmit(tcp);
     return (ssize_t)bytes;
+}
+
+static uint64_t host_cost_ns(const struct sim_tcp *tcp, uint64_t overhead_ns, size_t bytes)
+{
+    if (bytes == 0 || sim_address_is_drivers(tcp->remote.address)) {
+        return 0;
+    }
+    double bytes_per_ns = sim_host_machine(tcp->host)->copy_bytes_per_ns;
+    return overhead_ns + (bytes_per_ns > 0 ? (uint64_t)((double)bytes / bytes_per_ns) : 0);
+}
+
+uint64_t sim_tcp_send_cost_ns(const struct sim_tcp *tcp, size_t bytes)
+{
+    size_t accepted = tcp->state == SIM_TCP_OPEN ? sim_min(bytes, send_room(tcp)) : 0;
+    return host_cost_ns(tcp, sim_host_machine(tcp->host)->send_overhead_ns, accepted);
+}
+
+uint64_t sim_tcp_receive_cost_ns(const struct sim_tcp *tcp, size_t bytes)
+{
+    return host_cost_ns(tcp, sim_host_machine(tcp->host)->receive_overhead_ns, bytes);
 }
 
 /* The buffer grows for a reader that keeps up with a sender whom the window holds back. */
@@ -247,7 +272,7 @@ ssize_t sim_tcp_receive(struct sim_tcp *tcp, struct sim_buffer *to, bool peek)
         size_t bytes = sim_queue_read(&tcp->received, to, peek);
         if (!peek && tcp->peer->state == SIM_TCP_OPEN) {
             tune_window(tcp, bytes);
-            transmit(tcp->peer);
+            sim_tcp_transmit(tcp->peer);
         }
         return (ssize_t)bytes;
     }
@@ -273,7 +298,7 @@ int sim_tcp_shutdown(struct sim_tcp *tcp, bool receiving, bool sending)
     }
     tcp->receive_is_shut |= receiving;
     tcp->send_is_shut |= sending;
-    transmit(tcp);
+    sim_tcp_transmit(tcp);
     sim_tcp_notify(tcp, sim_tcp_poll(tcp));
     return 0;
 }
@@ -300,13 +325,13 @@ int sim_tcp_poll(const struct sim_tcp *tcp)
 void sim_tcp_release(struct sim_tcp *tcp)
 {
     tcp->owner = NULL;
-    list_remove(&tcp->port_node);
+    sim_tcp_release_port(tcp);
     if (tcp->state == SIM_TCP_LISTENING) {
         sim_tcp_stop_listening(tcp);
     } else if (tcp->state == SIM_TCP_OPEN && tcp->received.bytes == 0 &&
                !tcp->settings.resets_on_close) {
         tcp->send_is_shut = true;
-        transmit(tcp);
+        sim_tcp_transmit(tcp);
     } else {
         reset(tcp);
     }

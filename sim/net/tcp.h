@@ -27,6 +27,15 @@ struct sim_tcp_settings {
     bool receive_bytes_is_fixed;
     bool reuses_address;
     bool resets_on_close;
+    bool has_no_delay;
+    bool is_ipv6_only;
+};
+
+struct sim_tcp_nagle {
+    uint64_t ack_ns; /* When the last short packet is acknowledged; SIM_NEVER on its way. */
+    struct sim_timer ack_timer;
+    uint64_t answer_by_ns; /* Data sent before then answers what last arrived. */
+    bool is_answering;
 };
 
 struct sim_tcp {
@@ -41,6 +50,8 @@ struct sim_tcp {
     bool is_released;
 
     struct list port_node;
+    bool port_is_counted;   /* Against the host's cap. */
+    bool is_firewalled;     /* The peer's host drops its SYN. */
     struct list unaccepted; /* A listener's queue, or a connection's place in one. */
     size_t unaccepted_count, backlog;
     struct sim_timer connect_timer;
@@ -52,6 +63,7 @@ struct sim_tcp {
     size_t flying_packets, flying_bytes;
     struct sim_segment_queue unsent, received;
     size_t bytes_read_in_window;
+    struct sim_tcp_nagle nagle;
     bool send_is_shut, fin_is_sent, fin_is_received, receive_is_shut;
 };
 
@@ -71,6 +83,14 @@ ssize_t sim_tcp_send(struct sim_tcp *tcp, struct sim_buffer *from);
 ssize_t sim_tcp_receive(struct sim_tcp *tcp, struct sim_buffer *to, bool peek);
 int sim_tcp_shutdown(struct sim_tcp *tcp, bool receiving, bool sending);
 int sim_tcp_poll(const struct sim_tcp *tcp);
+
+/* TCP_NODELAY and TCP_QUICKACK. */
+void sim_tcp_set_no_delay(struct sim_tcp *tcp, bool has_no_delay);
+void sim_tcp_acknowledge_now(struct sim_tcp *tcp);
+
+/* The host's own time to hand over up to `bytes`, or to take them. */
+uint64_t sim_tcp_send_cost_ns(const struct sim_tcp *tcp, size_t bytes);
+uint64_t sim_tcp_receive_cost_ns(const struct sim_tcp *tcp, size_t bytes);
 
 /* Returns the pending errno, or 0, and forgets it. */
 int sim_tcp_take_error(struct sim_tcp *tcp);

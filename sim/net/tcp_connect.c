@@ -1,6 +1,6 @@
 /* Opening a connection. A SYN that finds a listener with room joins its queue and is answered.
- * With no listener it is refused. With a full queue it is dropped, and sent again after 1, 2, 4
- * seconds and so on, until the attempt times out. */
+ * With no listener it is refused. At a firewall or a full queue it is dropped, and sent again after
+ * 1, 2, 4 seconds and so on, until the attempt times out. */
 #include "sim/net/tcp_internal.h"
 
 #include <errno.h>
@@ -49,7 +49,7 @@ static void admit(struct sim_tcp *listener, struct sim_tcp *client)
     server->remote = client->local;
     server->peer = client;
     client->peer = server;
-    sim_channel_open(&server->channel, server->host, client->host);
+    sim_channel_open_on(&server->channel, client->channel.flow.network, server->host, client->host);
     sim_tcp_send_control(server, on_syn_ack);
     list_push_back(&listener->unaccepted, &server->unaccepted);
     listener->unaccepted_count++;
@@ -62,9 +62,9 @@ static void on_syn(struct sim_transfer *transfer)
     struct sim_tcp *listener = sim_tcp_find_listener(client->channel.flow.to, client->remote);
     if (client->state != SIM_TCP_CONNECTING) {
         sim_tcp_collect(client);
-    } else if (listener == NULL) {
+    } else if (listener == NULL && !client->is_firewalled) {
         follow_up(client, client->channel.route.latency_ns, ECONNREFUSED);
-    } else if (listener->unaccepted_count > listener->backlog) {
+    } else if (client->is_firewalled || listener->unaccepted_count > listener->backlog) {
         uint64_t delay_ns = SIM_SECOND << client->connect_attempts++;
         follow_up(client, delay_ns,
                   client->connect_attempts == MAX_CONNECT_ATTEMPTS ? ETIMEDOUT : 0);
@@ -73,28 +73,54 @@ static void on_syn(struct sim_transfer *transfer)
     }
 }
 
-int sim_tcp_connect(struct sim_tcp *tcp, struct sim_endpoint remote)
+static bool blocks_port(const struct spec_interface *interface, uint16_t port)
 {
-    if (sim_address_is_any(remote.address)) {
-        remote.address = sim_address_from_ipv4(INADDR_LOOPBACK);
+    for (size_t i = 0; interface != NULL && i < interface->blocked_count; i++) {
+        if (port >= interface->blocked_ports[i].first && port <= interface->blocked_ports[i].last) {
+            return true;
+        }
     }
-    if (sim_address_is_any(tcp->local.address)) {
-        tcp->local.address = sim_host_source_address(tcp->host, remote.address);
+    return false;
+}
+
+/* Fills in what bind() has not. */
+static int choose_source(struct sim_tcp *tcp, struct in6_addr source)
+{
+    if (sim_address_is_any(source)) {
+        return -ENETUNREACH;
     }
-    if (tcp->local.port == 0) {
+    if (tcp->local.port == 0 && sim_tcp_count_port(tcp, source)) {
         tcp->local.port = sim_tcp_ephemeral_port(tcp->host);
     }
     if (tcp->local.port == 0) {
         return -EADDRNOTAVAIL;
     }
+    if (sim_address_is_any(tcp->local.address)) {
+        tcp->local.address = source;
+    }
+    return 0;
+}
+
+int sim_tcp_connect(struct sim_tcp *tcp, struct sim_endpoint remote)
+{
+    if (sim_address_is_any(remote.address)) {
+        remote.address = sim_address_is_ipv4(remote.address)
+                             ? sim_address_from_ipv4(INADDR_LOOPBACK)
+                             : in6addr_loopback;
+    }
+    struct sim_path path = sim_host_path(tcp->host, remote.address);
+    int error = choose_source(tcp, path.source);
+    if (error != 0) {
+        return error;
+    }
     tcp->remote = remote;
     tcp->state = SIM_TCP_CONNECTING;
     tcp->connect_attempts = 0;
-    size_t host = sim_host_at(tcp->host, remote.address);
-    if (host == SIM_NO_HOST) {
+    tcp->is_firewalled = blocks_port(path.entry, remote.port);
+    if (path.host == SIM_NO_HOST) {
         follow_up(tcp, NEIGHBOUR_TIMEOUT_NS, EHOSTUNREACH);
     } else {
-        sim_channel_open(&tcp->channel, tcp->host, host);
+        sim_channel_open_on(&tcp->channel, path.network, tcp->host, path.host);
         sim_tcp_send_control(tcp, on_syn);
     }
     return 0;

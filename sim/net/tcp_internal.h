@@ -4,6 +4,11 @@
 
 #include "sim/net/tcp.h"
 
+#define SIM_TCP_MSS_BYTES ((size_t)1448)
+
+/* Sends what the window and Nagle's algorithm allow. */
+void sim_tcp_transmit(struct sim_tcp *tcp);
+
 /* Sends a packet with no data. `arrive` must call sim_tcp_land(). */
 void sim_tcp_send_control(struct sim_tcp *tcp, void (*arrive)(struct sim_transfer *));
 
@@ -23,5 +28,14 @@ void sim_tcp_stop_listening(struct sim_tcp *listener);
 uint16_t sim_tcp_ephemeral_port(size_t host);
 bool sim_tcp_port_conflicts(const struct sim_tcp *tcp, struct sim_endpoint local);
 struct sim_tcp *sim_tcp_find_listener(size_t host, struct sim_endpoint local);
+
+/* False if the host is at its cap. The place is given back with the port. */
+bool sim_tcp_count_port(struct sim_tcp *tcp, struct in6_addr address);
+void sim_tcp_release_port(struct sim_tcp *tcp);
+
+/* Whether unsent data must wait. If so, the acknowledgement will transmit it. */
+bool sim_tcp_nagle_holds(struct sim_tcp *tcp);
+void sim_tcp_nagle_sent(struct sim_tcp *tcp, size_t bytes);
+void sim_tcp_nagle_arrived(struct sim_tcp *receiver, size_t bytes);
 
 #endif

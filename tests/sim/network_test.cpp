@@ -112,7 +112,7 @@ TEST(Platform, MissingRouteIsNamed)
 TEST(Platform, BadFileGetsOneMessage)
 {
     for (const std::string &xml :
-         {std::string(), std::string("not XML"), platform_of("<host id=\"node0\"/>"),
+         {std::string("<"), std::string("<not XML>"), platform_of("<host id=\"node0\"/>"),
           platform_of(std::string(two_hosts) + two_hosts), platform_of(long_link)}) {
         const Outcome outcome = simulate_on(xml, "incast");
         EXPECT_PRED2(is_one_line_with, outcome.lines, "refused -1: cannot use the platform");
