@@ -4,11 +4,11 @@
 
 static const char magic[16] = "HANGAR-TCP-BTL";
 
-struct tcp_hello tcp_hello_make(const struct world_place *place, int32_t to, uint32_t attempt,
-                                enum tcp_verdict verdict)
+struct tcp_hello tcp_hello_make(const struct world_place *place, int32_t to,
+                                struct tcp_introduction introduction, enum tcp_verdict verdict)
 {
     struct tcp_hello hello = {
-        .from = place->rank, .to = (uint32_t)to, .attempt = attempt, .verdict = verdict};
+        .from = place->rank, .to = (uint32_t)to, .introduction = introduction, .verdict = verdict};
     memcpy(hello.magic, magic, sizeof(magic));
     memcpy(hello.secret, place->board->job.secret, JOB_SECRET_BYTES);
     return hello;
@@ -21,6 +21,9 @@ bool tcp_hello_is_ours(const struct tcp_hello *hello, const struct world_place *
     for (size_t i = 0; i < JOB_SECRET_BYTES; i++) {
         difference |= hello->secret[i] ^ job->secret[i];
     }
+    const struct tcp_introduction *given = &hello->introduction;
     return difference == 0 && memcmp(hello->magic, magic, sizeof(magic)) == 0 &&
-           hello->to == place->rank && hello->from != place->rank && hello->from < job->rank_count;
+           hello->from < job->rank_count && given->link < TCP_MAX_LINKS && given->link_count >= 1 &&
+           given->link_count <= TCP_MAX_LINKS && given->attempt >= 1 &&
+           given->attempt <= TCP_MAX_DIAL_ATTEMPTS;
 }

@@ -5,18 +5,31 @@
 #include <assert.h>
 
 #include "engine/btl/btl.h"
+#include "transports/tcp/interfaces.h"
+
+enum {
+    TCP_MAX_LINKS = TCP_MAX_INTERFACES * TCP_MAX_LINKS_PER_PAIR,
+    TCP_MAX_DIAL_ATTEMPTS = 4
+};
 
 enum tcp_verdict {
     TCP_DIALLING, /* In the dialler's hello. */
     TCP_ADOPTED,
-    TCP_CROSSED, /* The acceptor keeps the connection that it dialled itself. */
+    TCP_CROSSED,    /* The acceptor keeps the connection that it dialled itself. */
+    TCP_MISDIALLED, /* The acceptor is of this job, but not the rank that was meant. */
+};
+
+struct tcp_introduction {
+    uint32_t link;
+    uint32_t link_count; /* That the sender of this hello stripes over. */
+    uint32_t attempt;    /* The dialler's count for this link, which names the connection. */
 };
 
 struct tcp_hello {
     char magic[16];
     uint8_t secret[JOB_SECRET_BYTES];
     uint32_t from, to;
-    uint32_t attempt; /* The dialler's count for this peer, which names the connection. */
+    struct tcp_introduction introduction;
     uint32_t verdict;
 };
 
@@ -34,10 +47,10 @@ struct tcp_frame_header {
 
 static_assert(sizeof(struct tcp_frame_header) == 8, "peers rely on this layout");
 
-struct tcp_hello tcp_hello_make(const struct world_place *place, int32_t to, uint32_t attempt,
-                                enum tcp_verdict verdict);
+struct tcp_hello tcp_hello_make(const struct world_place *place, int32_t to,
+                                struct tcp_introduction introduction, enum tcp_verdict verdict);
 
-/* Whether it comes from another rank of this job, and is meant for this one. */
+/* Whether it is well formed, and comes from a rank of this job. */
 bool tcp_hello_is_ours(const struct tcp_hello *hello, const struct world_place *place);
 
 #endif

@@ -1,72 +1,34 @@
 #include "transports/tcp/listener.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
-#include <ifaddrs.h>
-#include <net/if.h>
 #include <netinet/tcp.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#include "engine/base/world.h"
 
 enum {
     LOWEST_DEFAULT_PORT = 1024,
     HIGHEST_PORT = 65535
 };
 
-/* Host bits in the network's address are ignored. */
-static bool is_in_network(const char *cidr, struct in_addr address)
-{
-    char text[INET_ADDRSTRLEN];
-    size_t length = strcspn(cidr, "/");
-    snprintf(text, sizeof(text), "%.*s", (int)length, cidr);
-    struct in_addr network;
-    if (cidr[length] != '/' || inet_pton(AF_INET, text, &network) != 1) {
-        return false;
-    }
-    unsigned long bits = strtoul(cidr + length + 1, NULL, 10);
-    uint64_t differing = ntohl(network.s_addr ^ address.s_addr);
-    return bits <= 32 && differing >> (32 - bits) == 0;
-}
+struct socket_name {
+    union {
+        struct sockaddr any;
+        struct sockaddr_in ipv4;
+        struct sockaddr_in6 ipv6;
+    };
+    socklen_t bytes;
+};
 
-static bool is_listed(const char *list, const char *name, struct in_addr address)
+static struct socket_name name_of(const struct tcp_address *address, int64_t port)
 {
-    char items[PARAM_TEXT_BYTES];
-    snprintf(items, sizeof(items), "%s", list);
-    char *rest = NULL;
-    for (char *item = strtok_r(items, ", ", &rest); item != NULL;
-         item = strtok_r(NULL, ", ", &rest)) {
-        if (strcmp(item, name) == 0 || is_in_network(item, address)) {
-            return true;
-        }
+    const struct in6_addr *ip = &address->subnet.address;
+    if (tcp_address_family(address) == TCP_IPV6) {
+        return (struct socket_name){.ipv6 = {AF_INET6, htons((uint16_t)port), .sin6_addr = *ip},
+                                    .bytes = sizeof(struct sockaddr_in6)};
     }
-    return false;
-}
-
-/* Only btl_tcp_if_include takes traffic off the world's default interface. */
-static bool choose_address(const struct tcp_params *params, struct in_addr *chosen)
-{
-    const char *wanted = params->if_include[0] ? params->if_include : world_default_interface();
-    struct ifaddrs *interfaces = NULL;
-    if (getifaddrs(&interfaces) != 0) {
-        return false;
-    }
-    const struct ifaddrs *entry = interfaces;
-    for (; entry != NULL; entry = entry->ifa_next) {
-        if (entry->ifa_addr != NULL && entry->ifa_addr->sa_family == AF_INET &&
-            (entry->ifa_flags & IFF_UP) != 0) {
-            *chosen = ((const struct sockaddr_in *)entry->ifa_addr)->sin_addr;
-            if (is_listed(wanted, entry->ifa_name, *chosen)) {
-                break;
-            }
-        }
-    }
-    bool found = entry != NULL;
-    freeifaddrs(interfaces);
-    return found;
+    return (struct socket_name){
+        .ipv4 = {AF_INET, htons((uint16_t)port), .sin_addr = {ip->s6_addr32[3]}},
+        .bytes = sizeof(struct sockaddr_in)};
 }
 
 void tcp_configure_socket(int fd, const struct tcp_params *params)
@@ -82,56 +44,96 @@ void tcp_configure_socket(int fd, const struct tcp_params *params)
     }
 }
 
-int tcp_socket(const struct tcp_params *params)
+static int open_socket(const struct tcp_params *params, const struct tcp_address *address)
 {
-    int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int family = tcp_address_family(address) == TCP_IPV4 ? AF_INET : AF_INET6;
+    int fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd >= 0) {
         tcp_configure_socket(fd, params);
     }
     return fd;
 }
 
-static bool bind_in_range(int fd, const struct tcp_params *params, uint32_t rank,
-                          struct sockaddr_in *address)
+int tcp_connect(const struct tcp_params *params, const struct tcp_address *address, int *error)
 {
-    int64_t lowest = params->port_min_v4;
-    int64_t count = params->port_range_v4;
-    if (lowest <= LOWEST_DEFAULT_PORT && lowest + count >= HIGHEST_PORT) {
-        return bind(fd, (struct sockaddr *)address, sizeof(*address)) == 0;
+    int fd = open_socket(params, address);
+    struct socket_name name = name_of(address, address->port);
+    bool refused = fd >= 0 && connect(fd, &name.any, name.bytes) != 0 && errno != EINPROGRESS &&
+                   errno != EINTR;
+    *error = refused ? errno : 0;
+    return fd;
+}
+
+static bool bind_to(int fd, const struct tcp_address *address, int64_t port)
+{
+    struct socket_name name = name_of(address, port);
+    return bind(fd, &name.any, name.bytes) == 0;
+}
+
+static bool is_unrestricted(struct tcp_port_range range)
+{
+    return range.lowest <= LOWEST_DEFAULT_PORT && range.lowest + range.count >= HIGHEST_PORT;
+}
+
+static int64_t highest_of(struct tcp_port_range range)
+{
+    return range.lowest + range.count > HIGHEST_PORT ? HIGHEST_PORT
+                                                     : range.lowest + range.count - 1;
+}
+
+/* Each rank starts at a port of its own, so that a host's ranks seldom try the same one. */
+static bool bind_in_range(int fd, const struct tcp_address *address, struct tcp_port_range range,
+                          uint32_t rank)
+{
+    if (is_unrestricted(range)) {
+        return bind_to(fd, address, 0);
     }
-    count = lowest + count > HIGHEST_PORT + 1 ? HIGHEST_PORT + 1 - lowest : count;
+    int64_t count = highest_of(range) - range.lowest + 1;
     for (int64_t i = 0; i < count; i++) {
-        address->sin_port = htons((uint16_t)(lowest + (rank + i) % count));
-        if (bind(fd, (struct sockaddr *)address, sizeof(*address)) == 0) {
+        if (bind_to(fd, address, range.lowest + (rank + i) % count)) {
             return true;
         }
     }
     return false;
 }
 
-int tcp_listen(const struct tcp_params *params, uint32_t rank, struct sockaddr_in *address,
-               struct hangar_error *error)
+static void explain_failure(const char *name, const struct tcp_address *address,
+                            struct tcp_port_range range, struct hangar_error *error)
 {
-    *address = (struct sockaddr_in){.sin_family = AF_INET};
-    if (!choose_address(params, &address->sin_addr)) {
-        hangar_error_set(error, HANGAR_ERR_NOT_FOUND,
-                         "tcp: no interface that is up, with an IPv4 address, matches '%s'",
-                         params->if_include[0] ? params->if_include : world_default_interface());
-        return -1;
+    int failure = errno;
+    struct tcp_address_text text = tcp_address_format(address);
+    if (is_unrestricted(range)) {
+        hangar_error_set(error, HANGAR_ERR_SYSTEM, "tcp: cannot listen on %s (%s): %s", name,
+                         text.text,
+                         failure == EADDRINUSE
+                             ? "this host has no port left; use fewer ranks a host, or interfaces"
+                             : strerror(failure));
+        return;
     }
-    int fd = tcp_socket(params);
-    socklen_t address_bytes = sizeof(*address);
-    if (fd < 0 || !bind_in_range(fd, params, rank, address) || listen(fd, SOMAXCONN) != 0 ||
-        getsockname(fd, (struct sockaddr *)address, &address_bytes) != 0) {
-        hangar_error_set(error, HANGAR_ERR_SYSTEM,
-                         "tcp: cannot listen on any of %lld ports from %lld "
-                         "(btl_tcp_port_range_v4, btl_tcp_port_min_v4): %s",
-                         (long long)params->port_range_v4, (long long)params->port_min_v4,
-                         strerror(errno));
+    int version = tcp_address_family(address) == TCP_IPV4 ? 4 : 6;
+    hangar_error_set(
+        error, HANGAR_ERR_SYSTEM,
+        "tcp: cannot listen on %s (%s) at any port from %lld to %lld: %s; each rank of "
+        "a host needs one, so see btl_tcp_port_min_v%d and btl_tcp_port_range_v%d",
+        name, text.text, (long long)range.lowest, (long long)highest_of(range), strerror(failure),
+        version, version);
+}
+
+int tcp_listen(const struct tcp_params *params, uint32_t rank, const char *name,
+               struct tcp_address *address, struct hangar_error *error)
+{
+    bool is_ipv4 = tcp_address_family(address) == TCP_IPV4;
+    struct tcp_port_range range = is_ipv4 ? params->ports_v4 : params->ports_v6;
+    struct socket_name bound = name_of(address, 0);
+    int fd = open_socket(params, address);
+    if (fd < 0 || !bind_in_range(fd, address, range, rank) || listen(fd, SOMAXCONN) != 0 ||
+        getsockname(fd, &bound.any, &bound.bytes) != 0) {
+        explain_failure(name, address, range, error);
         if (fd >= 0) {
             close(fd);
         }
         return -1;
     }
+    address->port = ntohs(is_ipv4 ? bound.ipv4.sin_port : bound.ipv6.sin6_port);
     return fd;
 }

@@ -1,17 +1,19 @@
-/* Chooses the address that the tcp BTL listens on. */
+/* The tcp BTL's sockets. */
 #ifndef HANGAR_TCP_LISTENER_H
 #define HANGAR_TCP_LISTENER_H
 
-#include <netinet/in.h>
+#include "transports/tcp/interfaces.h"
 
-#include "engine/base/params.h"
+/* Returns a non-blocking socket that listens at an address of the named interface, and fills in
+ * its port; or -1. */
+int tcp_listen(const struct tcp_params *params, uint32_t rank, const char *name,
+               struct tcp_address *address, struct hangar_error *error);
 
-/* Returns a non-blocking listening socket and its address, or -1. */
-int tcp_listen(const struct tcp_params *params, uint32_t rank, struct sockaddr_in *address,
-               struct hangar_error *error);
+/* Returns a non-blocking socket that has begun to connect, or -1 with errno set. *error is the
+ * errno of a connect that failed at once, or 0. */
+int tcp_connect(const struct tcp_params *params, const struct tcp_address *address, int *error);
 
-/* A non-blocking socket with the options that the parameters ask for, or -1. */
-int tcp_socket(const struct tcp_params *params);
+/* Sets the options that the parameters ask for. */
 void tcp_configure_socket(int fd, const struct tcp_params *params);
 
 #endif

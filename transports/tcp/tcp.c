@@ -1,244 +1,105 @@
-/* The protocol half of the tcp BTL.
- *
- * The first send to a peer is queued and dials it. The peer adopts the connection, unless it has
- * dialled too and is the lower rank: the lower rank's connection survives. Queued sends then leave
- * in order. A connection that ends during its handshake is dialled again, a few times. After that,
- * or once an established one ends, the endpoint has failed: sends stay queued, and the link says
- * why, so that a job which needs them is reported as hung on it. */
+/* The tcp BTL's module and endpoints. protocol.h leads to the rest of its protocol half. */
 #include "transports/tcp/tcp.h"
 
-#include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/base/gate.h"
-#include "engine/base/lock.h"
-#include "engine/base/map.h"
 #include "engine/base/memory.h"
 #include "engine/base/notes.h"
+#include "engine/base/verbose.h"
 #include "engine/runtime/client.h"
-#include "transports/tcp/wire.h"
+#include "transports/tcp/protocol.h"
 
 #define MODEX_KEY "btl.tcp"
 
-enum {
-    MAX_DIAL_ATTEMPTS = 4,
-    INLINE_DATA_BYTES = 96
-};
+/* ---- Endpoints. ---- */
 
-struct tcp_btl {
-    struct btl btl;
-    struct inbox_source source;
-    struct tcp_wire *wire;
-
-    struct lock lock; /* Guards the rest, and the endpoints. Never held across a callback. */
-    struct map endpoints;
-    struct pool frags;
-    bool ran_short;
-};
-
-struct tcp_endpoint {
-    struct btl_endpoint endpoint;
-    struct sockaddr_in address;
-    enum connection_state state;
-    uint32_t attempts;
-    struct tcp_connection *connection; /* NULL while we wait for the peer to dial. */
-    uint32_t connection_name;
-    struct list unsent;
-};
-
-struct tcp_frag {
-    struct tcp_output output;
-    struct btl_frag frag;
-    struct btl_transfer *transfer; /* Of a put. */
-    uint64_t ordinal;              /* On its link. */
-    _Alignas(8) uint8_t inline_data[INLINE_DATA_BYTES];
-};
-
-static struct tcp_btl *tcp_of(const struct btl_endpoint *endpoint)
+static uint32_t choose_within(enum choice_kind kind, uint32_t observed, int64_t least, int64_t most)
 {
-    return container_of(endpoint->btl, struct tcp_btl, btl);
-}
-
-static struct tcp_endpoint *endpoint_of(const struct tcp_frag *frag)
-{
-    return container_of(frag->frag.endpoint, struct tcp_endpoint, endpoint);
-}
-
-/* ---- Descriptors. ---- */
-
-static struct btl_frag *alloc_frag(struct btl_endpoint *endpoint, size_t data_bytes)
-{
-    struct tcp_btl *tcp = tcp_of(endpoint);
-    lock_acquire(&tcp->lock);
-    struct tcp_frag *frag = pool_get(&tcp->frags);
-    tcp->ran_short |= frag == NULL;
-    lock_release(&tcp->lock);
-    if (frag == NULL) {
-        return NULL;
+    int64_t value = gate_choose(kind, observed);
+    if (value < least || value > most) {
+        gate_fail(FAILURE_BAD_TRACE, 2, "%s is impossible", choice_name(kind));
     }
-    void *data = data_bytes <= INLINE_DATA_BYTES ? frag->inline_data : memory_alloc(data_bytes);
-    frag->frag = (struct btl_frag){.endpoint = endpoint, .data = data, .data_bytes = data_bytes};
-    frag->transfer = NULL;
-    return &frag->frag;
+    return (uint32_t)value;
 }
 
-static void free_data(struct tcp_frag *frag)
+static size_t pair_with(const struct tcp_btl *tcp, int32_t peer, const struct tcp_card *card,
+                        struct tcp_pair pairs[TCP_MAX_INTERFACES])
 {
-    if (frag->frag.data != frag->inline_data) {
-        free(frag->frag.data);
+    const struct world_place *place = &tcp->btl.context->place;
+    bool same_host = board_rank(place->board, place->rank)->host ==
+                     board_rank(place->board, (uint32_t)peer)->host;
+    if (card->is_fallback != tcp->card.is_fallback) {
+        return 0;
+    }
+    return tcp_pair_up(&tcp->card, card, (int32_t)place->rank < peer,
+                       same_host || tcp_hosts_share_loopback(), pairs);
+}
+
+/* The world's pairs steer the protocol only through the number of links and their weights. */
+static struct tcp_endpoint *create_endpoint(struct tcp_btl *tcp, int32_t peer,
+                                            const struct tcp_card *card)
+{
+    struct tcp_pair pairs[TCP_MAX_INTERFACES];
+    size_t pair_count = pair_with(tcp, peer, card, pairs);
+    uint32_t observed = (uint32_t)(pair_count * (size_t)tcp->btl.context->params->tcp.links);
+    uint32_t link_count = choose_within(CHOICE_LINK_COUNT, observed, 0, TCP_MAX_LINKS);
+    if (pair_count == 0) {
+        tcp_fail_unpaired(tcp, peer, card);
+    }
+    if (link_count == 0) {
+        gate_fail(FAILURE_UNREACHABLE, EXIT_FAILURE,
+                  "tcp could not pair this rank's interfaces with rank %d's where it was recorded",
+                  peer);
+    }
+    struct tcp_endpoint *endpoint =
+        memory_zeroed(1, sizeof(*endpoint) + pair_count * sizeof(pairs[0]));
+    btl_endpoint_init(&endpoint->endpoint, &tcp->btl, peer);
+    memcpy(endpoint->pairs, pairs, pair_count * sizeof(pairs[0]));
+    endpoint->pair_count = pair_count;
+    endpoint->send_link_count = link_count;
+    tcp_links_extend(endpoint, link_count);
+    return endpoint;
+}
+
+static void weigh_links(struct tcp_endpoint *endpoint)
+{
+    for (uint32_t i = 0; i < endpoint->link_count && endpoint->link_count > 1; i++) {
+        struct tcp_link *link = endpoint->links[i];
+        link->weight =
+            choose_within(CHOICE_LINK_WEIGHT, tcp_link_pair(link)->speed_mbps, 1, INT32_MAX);
     }
 }
 
-static void free_frag(struct tcp_btl *tcp, struct tcp_frag *frag)
+static void log_links(const struct tcp_endpoint *endpoint)
 {
-    assert(lock_held(&tcp->lock));
-    free_data(frag);
-    pool_put(&tcp->frags, frag);
+    for (uint32_t i = 0; i < endpoint->link_count && verbose_wants(VERBOSE_BTL, VERBOSE_CHOICES);
+         i++) {
+        const struct tcp_pair *pair = tcp_link_pair(endpoint->links[i]);
+        verbose_log(VERBOSE_BTL, VERBOSE_CHOICES,
+                    "tcp link %u to rank %d: %s to %s (%s), weight %u", i, endpoint->endpoint.peer,
+                    pair->local->name, pair->remote_name, tcp_address_format(&pair->remote).text,
+                    endpoint->links[i]->weight);
+    }
 }
 
-/* ---- Sending. ---- */
-
-/* Gives the frame to the wire, and returns whether it has left. A replay may be told either answer,
- * so there the wire takes a copy, and the recorded choice decides whether a completion follows. */
-static bool transmit(struct tcp_frag *frag)
-{
-    struct tcp_connection *connection = endpoint_of(frag)->connection;
-    if (!gate_is_exact_replay()) {
-        return gate_choose(CHOICE_SENT_AT_ONCE, tcp_wire_send(connection, &frag->output));
-    }
-    tcp_wire_send_copy(connection, &frag->output);
-    bool at_once = gate_choose(CHOICE_SENT_AT_ONCE, true);
-    if (!at_once) {
-        frag->output.completion.withheld_until_received = frag->ordinal;
-        inbox_post(frag->frag.endpoint->btl->context->inbox, &frag->output.completion);
-    }
-    return at_once;
-}
-
-static void move(struct tcp_endpoint *endpoint, enum connection_state next)
-{
-    static const bool legal[][CONNECTION_FAILED + 1] = {
-        [CONNECTION_CLOSED] = {[CONNECTION_CONNECTING] = true, [CONNECTION_CONNECTED] = true},
-        [CONNECTION_CONNECTING] = {false, true, true, true},
-        [CONNECTION_CONNECTED] = {[CONNECTION_FAILED] = true},
-        [CONNECTION_FAILED] = {false},
-    };
-    assert(legal[endpoint->state][next]);
-    endpoint->state = next;
-    gate_fact(FACT_CONNECTION,
-              (int64_t[FACT_MAX_FIELDS]){next, endpoint->endpoint.peer, endpoint->attempts});
-}
-
-static void dial(struct tcp_endpoint *endpoint)
-{
-    endpoint->attempts++;
-    move(endpoint, CONNECTION_CONNECTING);
-    btl_endpoint_describe(&endpoint->endpoint,
-                          "connecting; the peer answers only inside MPI calls");
-    endpoint->connection_name = tcp_connection_name(endpoint->attempts, false);
-    endpoint->connection = tcp_wire_dial(tcp_of(&endpoint->endpoint)->wire, endpoint->endpoint.peer,
-                                         endpoint->attempts, &endpoint->address);
-}
-
-static enum hangar_status submit(struct tcp_frag *frag, size_t header_bytes)
-{
-    struct tcp_endpoint *endpoint = endpoint_of(frag);
-    struct tcp_btl *tcp = tcp_of(&endpoint->endpoint);
-    struct board_link *link = endpoint->endpoint.link;
-    struct tcp_output *output = &frag->output;
-    output->owned = false;
-    output->header.frame.bytes = (uint32_t)(frag->frag.data_bytes + frag->frag.tail_bytes);
-    output->parts[0] = (struct iovec){&output->header, header_bytes};
-    output->parts[1] = (struct iovec){frag->frag.data, frag->frag.data_bytes};
-    output->parts[2] = (struct iovec){(void *)frag->frag.tail, frag->frag.tail_bytes};
-    output->completion = (struct inbox_event){.source = &tcp->source,
-                                              .peer = endpoint->endpoint.peer,
-                                              .channel = TCP_COMPLETION_CHANNEL,
-                                              .kind = TCP_EVENT_SENT};
-    bool left = false;
-    lock_acquire(&tcp->lock);
-    frag->ordinal = ++link->sent;
-    if (endpoint->state == CONNECTION_CONNECTED) {
-        left = transmit(frag);
-    } else {
-        list_push_back(&endpoint->unsent, &output->node);
-    }
-    if (endpoint->state == CONNECTION_CLOSED) {
-        dial(endpoint);
-    }
-    if (left) {
-        link->completed++;
-        free_frag(tcp, frag);
-    }
-    lock_release(&tcp->lock);
-    return left ? HANGAR_OK : HANGAR_PENDING;
-}
-
-static enum hangar_status send_frag(struct btl_frag *descriptor, uint8_t tag)
-{
-    struct tcp_frag *frag = container_of(descriptor, struct tcp_frag, frag);
-    frag->output.header.frame = (struct tcp_frame_header){.tag = tag, .type = TCP_FRAME_SEND};
-    return submit(frag, sizeof(frag->output.header.frame));
-}
-
-static enum hangar_status put(struct btl_endpoint *endpoint, struct btl_transfer *transfer)
-{
-    struct btl_frag *descriptor = alloc_frag(endpoint, 0);
-    if (descriptor == NULL) {
-        return HANGAR_AGAIN;
-    }
-    struct tcp_frag *frag = container_of(descriptor, struct tcp_frag, frag);
-    descriptor->tail = transfer->local;
-    descriptor->tail_bytes = transfer->bytes;
-    frag->transfer = transfer;
-    frag->output.header.frame = (struct tcp_frame_header){.type = TCP_FRAME_PUT};
-    frag->output.header.window = transfer->remote;
-    return submit(frag, sizeof(frag->output.header));
-}
-
-static void on_sent(struct tcp_btl *tcp, struct tcp_frag *frag)
-{
-    struct btl_frag sent = frag->frag;
-    struct btl_transfer *transfer = frag->transfer;
-    lock_acquire(&tcp->lock);
-    free_frag(tcp, frag);
-    bool ran_short = tcp->ran_short;
-    tcp->ran_short = false;
-    lock_release(&tcp->lock);
-    if (transfer != NULL) {
-        transfer->on_complete(transfer, HANGAR_OK);
-    } else if (sent.on_complete != NULL) {
-        sent.on_complete(sent.context, sent.context_bytes);
-    }
-    if (ran_short) {
-        tcp->btl.context->receiver->on_room(tcp->btl.context->receiver);
-    }
-    sent.endpoint->link->completed++;
-}
-
-/* ---- Connections. ---- */
-
-static enum hangar_status find_endpoint(struct tcp_btl *tcp, int32_t peer,
-                                        struct tcp_endpoint **found)
+enum hangar_status tcp_find_endpoint(struct tcp_btl *tcp, int32_t peer, struct tcp_endpoint **found)
 {
     assert(lock_held(&tcp->lock));
     *found = map_get(&tcp->endpoints, (uint64_t)peer);
     if (*found != NULL) {
         return HANGAR_OK;
     }
-    struct sockaddr_in address;
+    struct tcp_card card;
     enum hangar_status status =
-        runtime_get(tcp->btl.context->runtime, peer, MODEX_KEY, &address, sizeof(address));
+        runtime_get(tcp->btl.context->runtime, peer, MODEX_KEY, &card, sizeof(card));
     if (status != HANGAR_OK) {
         return status == HANGAR_ERR_JOB_ENDED ? status : HANGAR_ERR_UNREACHABLE;
     }
-    struct tcp_endpoint *endpoint = memory_zeroed(1, sizeof(*endpoint));
-    btl_endpoint_init(&endpoint->endpoint, &tcp->btl, peer);
-    endpoint->address = address;
-    list_init(&endpoint->unsent);
-    map_put(&tcp->endpoints, (uint64_t)peer, endpoint);
-    *found = endpoint;
+    *found = create_endpoint(tcp, peer, &card);
+    weigh_links(*found);
+    log_links(*found);
+    map_put(&tcp->endpoints, (uint64_t)peer, *found);
     return HANGAR_OK;
 }
 
@@ -250,99 +111,18 @@ static enum hangar_status add_peer(struct btl *btl, int32_t peer, struct btl_end
     }
     struct tcp_endpoint *endpoint = NULL;
     lock_acquire(&tcp->lock);
-    enum hangar_status status = find_endpoint(tcp, peer, &endpoint);
+    enum hangar_status status = tcp_find_endpoint(tcp, peer, &endpoint);
     lock_release(&tcp->lock);
     *result = status == HANGAR_OK ? &endpoint->endpoint : NULL;
     return status;
 }
 
-static void release_connection(struct tcp_endpoint *endpoint)
-{
-    if (endpoint->connection != NULL) {
-        tcp_wire_release(endpoint->connection);
-        endpoint->connection = NULL;
-    }
-}
-
-/* The senders were promised a callback, so what leaves at once gets its completion too. */
-static void become_connected(struct tcp_endpoint *endpoint)
-{
-    move(endpoint, CONNECTION_CONNECTED);
-    btl_endpoint_describe(&endpoint->endpoint, "connected");
-    struct list *node = NULL;
-    while ((node = list_pop_front(&endpoint->unsent)) != NULL) {
-        struct tcp_frag *frag = container_of(node, struct tcp_frag, output.node);
-        if (transmit(frag)) {
-            inbox_post(endpoint->endpoint.btl->context->inbox, &frag->output.completion);
-        }
-    }
-}
-
-static void on_offer(struct tcp_btl *tcp, const struct tcp_event *offer)
-{
-    struct tcp_endpoint *endpoint = NULL;
-    int32_t peer = offer->event.peer;
-    if (find_endpoint(tcp, peer, &endpoint) != HANGAR_OK) {
-        tcp_wire_release(offer->connection); /* The peer will dial again. */
-        return;
-    }
-    bool peer_is_lower = peer < (int32_t)tcp->btl.context->place.rank;
-    if (endpoint->state != CONNECTION_CLOSED &&
-        !(endpoint->state == CONNECTION_CONNECTING && peer_is_lower)) {
-        tcp_wire_answer(offer->connection, TCP_CROSSED);
-        tcp_wire_release(offer->connection);
-        return;
-    }
-    release_connection(endpoint);
-    endpoint->connection = offer->connection;
-    endpoint->connection_name = offer->event.channel;
-    tcp_wire_answer(offer->connection, TCP_ADOPTED);
-    become_connected(endpoint);
-}
-
-static void on_closed(struct tcp_endpoint *endpoint, int error)
-{
-    bool connecting = endpoint->state == CONNECTION_CONNECTING;
-    release_connection(endpoint);
-    if (connecting && endpoint->attempts < MAX_DIAL_ATTEMPTS) {
-        dial(endpoint);
-        return;
-    }
-    char address[INET_ADDRSTRLEN];
-    inet_ntop(AF_INET, &endpoint->address.sin_addr, address, sizeof(address));
-    move(endpoint, CONNECTION_FAILED);
-    btl_endpoint_describe(&endpoint->endpoint, "%s %s: %s",
-                          connecting ? "cannot connect to" : "lost the connection to", address,
-                          error != 0 ? strerror(error) : "closed by the peer");
-    endpoint->endpoint.link->broken = true;
-}
-
-/* Returns the endpoint, unless the event is from a connection that it has given up. */
-static struct tcp_endpoint *track_connection(struct tcp_btl *tcp, const struct tcp_event *event)
-{
-    struct tcp_endpoint *endpoint = map_get(&tcp->endpoints, (uint64_t)event->event.peer);
-    if (event->event.kind == TCP_EVENT_OFFERED) {
-        on_offer(tcp, event);
-        return NULL;
-    }
-    if (endpoint == NULL || endpoint->connection == NULL ||
-        endpoint->connection_name != event->event.channel) {
-        return NULL;
-    }
-    if (event->event.kind == TCP_EVENT_CONNECTED) {
-        become_connected(endpoint);
-    } else if (event->event.kind == TCP_EVENT_CROSSED) {
-        release_connection(endpoint);
-    } else if (event->event.kind == TCP_EVENT_CLOSED) {
-        on_closed(endpoint, event->error);
-    }
-    return endpoint;
-}
+/* ---- Events. ---- */
 
 static void discard_event(struct inbox_event *event)
 {
     if (event->kind == TCP_EVENT_SENT) {
-        free_data(container_of(event, struct tcp_frag, output.completion));
+        tcp_frag_free_data(container_of(event, struct tcp_frag, output.completion));
     } else {
         free(container_of(event, struct tcp_event, event));
     }
@@ -352,22 +132,10 @@ static void handle_event(struct inbox_source *source, struct inbox_event *event)
 {
     struct tcp_btl *tcp = container_of(source, struct tcp_btl, source);
     if (event->kind == TCP_EVENT_SENT) {
-        on_sent(tcp, container_of(event, struct tcp_frag, output.completion));
-        return;
+        tcp_on_sent(tcp, container_of(event, struct tcp_frag, output.completion));
+    } else {
+        tcp_on_arrival(tcp, container_of(event, struct tcp_event, event));
     }
-    struct tcp_event *arrival = container_of(event, struct tcp_event, event);
-    lock_acquire(&tcp->lock);
-    struct tcp_endpoint *endpoint = track_connection(tcp, arrival);
-    lock_release(&tcp->lock);
-    if (endpoint != NULL && event->kind == TCP_EVENT_FRAME) {
-        struct btl_receiver *receiver = tcp->btl.context->receiver;
-        receiver->on_receive(receiver, &endpoint->endpoint, arrival->tag, arrival->data,
-                             arrival->bytes);
-    }
-    if (endpoint != NULL && (event->kind == TCP_EVENT_FRAME || event->kind == TCP_EVENT_PUT)) {
-        endpoint->endpoint.link->received++;
-    }
-    free(arrival);
 }
 
 /* ---- The module. ---- */
@@ -395,6 +163,7 @@ static void close_btl(struct btl *btl)
     tcp_wire_close(tcp->wire);
     struct tcp_endpoint *endpoint = NULL;
     for (size_t cursor = 0; (endpoint = map_next(&tcp->endpoints, &cursor)) != NULL;) {
+        tcp_links_free(endpoint);
         free(endpoint);
     }
     map_clear(&tcp->endpoints);
@@ -405,8 +174,8 @@ static void close_btl(struct btl *btl)
 static enum hangar_status open_btl(const struct btl_context *context, struct btl **btl,
                                    struct hangar_error *error)
 {
-    static const struct btl_ops ops = {add_peer,          alloc_frag,        send_frag,
-                                       register_memory,   deregister_memory, put,
+    static const struct btl_ops ops = {add_peer,          tcp_alloc,         tcp_send,
+                                       register_memory,   deregister_memory, tcp_put,
                                        .close = close_btl};
     static const char *const event_names[] = {"an incoming connection",
                                               "the answer to its connection",
@@ -422,8 +191,10 @@ static enum hangar_status open_btl(const struct btl_context *context, struct btl
     tcp->btl.limits.flags &= BTL_SEND | BTL_PUT | BTL_INPLACE;
     tcp->source =
         (struct inbox_source){SOURCE_TCP, "tcp", event_names, handle_event, discard_event};
-    struct sockaddr_in address;
-    tcp->wire = tcp_wire_open(context, &tcp->source, &address, error);
+    if (tcp_card_choose(&tcp->card, &context->params->tcp, context->place.rank, error) ==
+        HANGAR_OK) {
+        tcp->wire = tcp_wire_open(context, &tcp->source, &tcp->card, error);
+    }
     if (tcp->wire == NULL) {
         free(tcp);
         return HANGAR_ERR_SYSTEM;
@@ -434,7 +205,7 @@ static enum hangar_status open_btl(const struct btl_context *context, struct btl
     inbox_add_source(context->inbox, &tcp->source);
     gate_on_inspect(inspect, tcp);
     *btl = &tcp->btl;
-    return runtime_put(context->runtime, MODEX_KEY, &address, sizeof(address));
+    return runtime_put(context->runtime, MODEX_KEY, &tcp->card, sizeof(tcp->card));
 }
 
 const struct btl_component btl_tcp_component = {"tcp", open_btl};

@@ -33,6 +33,7 @@ static struct tcp_connection *add_connection(struct tcp_wire *wire, int fd, int3
     connection->wire = wire;
     connection->fd = fd;
     connection->peer = peer;
+    connection->wrong_rank = -1;
     connection->dialled_by_peer = peer < 0;
     list_init(&connection->changed_node);
     list_init(&connection->output);
@@ -77,6 +78,7 @@ static bool end_connection(struct tcp_connection *connection, int error)
     close_socket(connection);
     struct tcp_event *closed = tcp_event_create(connection, TCP_EVENT_CLOSED, 0);
     closed->error = connection->error != 0 ? connection->error : error;
+    closed->wrong_rank = connection->wrong_rank;
     inbox_post(wire->context->inbox, &closed->event);
     return true;
 }
@@ -169,29 +171,30 @@ static void on_acceptable(evutil_socket_t listener, short what, void *argument)
     }
 }
 
-struct tcp_connection *tcp_wire_dial(struct tcp_wire *wire, int32_t peer, uint32_t attempt,
-                                     const struct sockaddr_in *address)
+struct tcp_connection *tcp_wire_dial(struct tcp_wire *wire, int32_t peer,
+                                     struct tcp_introduction introduction,
+                                     const struct tcp_address *address)
 {
-    int fd = tcp_socket(&wire->context->params->tcp);
+    int error = 0;
+    int fd = tcp_connect(&wire->context->params->tcp, address, &error);
     if (fd < 0) {
         gate_fail(FAILURE_ENGINE, EXIT_FAILURE, "tcp: cannot open a socket: %s; see ulimit -n",
                   strerror(errno));
     }
-    bool refused = connect(fd, (const struct sockaddr *)address, sizeof(*address)) != 0 &&
-                   errno != EINPROGRESS && errno != EINTR;
-    int error = refused ? errno : 0;
     pthread_mutex_lock(&wire->mutex);
     struct tcp_connection *connection = add_connection(wire, fd, peer);
-    connection->attempt = attempt;
+    connection->introduction = introduction;
     connection->error = error;
     tcp_output_hello(connection, TCP_DIALLING);
     pthread_mutex_unlock(&wire->mutex);
     return connection;
 }
 
-void tcp_wire_answer(struct tcp_connection *connection, enum tcp_verdict verdict)
+void tcp_wire_answer(struct tcp_connection *connection, enum tcp_verdict verdict,
+                     uint32_t link_count)
 {
     pthread_mutex_lock(&connection->wire->mutex);
+    connection->introduction.link_count = link_count;
     tcp_output_hello(connection, verdict);
     pthread_mutex_unlock(&connection->wire->mutex);
 }
@@ -222,14 +225,32 @@ void tcp_wire_conceal(struct tcp_wire *wire, struct btl_registration *registrati
     pthread_mutex_unlock(&wire->mutex);
 }
 
+static bool listen_on(struct tcp_wire *wire, struct tcp_interface *interface,
+                      struct hangar_error *error)
+{
+    const struct btl_context *context = wire->context;
+    for (size_t family = 0; family < TCP_FAMILY_COUNT; family++) {
+        struct tcp_address *address = &interface->addresses[family];
+        if (!tcp_address_exists(address)) {
+            continue;
+        }
+        int fd =
+            tcp_listen(&context->params->tcp, context->place.rank, interface->name, address, error);
+        if (fd < 0) {
+            return false;
+        }
+        struct event *listener =
+            event_new(context->reactor->events, fd, EV_READ | EV_PERSIST, on_acceptable, wire);
+        event_add(listener, NULL);
+        wire->listeners[wire->listener_count++] = listener;
+    }
+    return true;
+}
+
 struct tcp_wire *tcp_wire_open(const struct btl_context *context, struct inbox_source *source,
-                               struct sockaddr_in *address, struct hangar_error *error)
+                               struct tcp_card *card, struct hangar_error *error)
 {
     const struct tcp_params *params = &context->params->tcp;
-    int fd = tcp_listen(params, context->place.rank, address, error);
-    if (fd < 0) {
-        return NULL;
-    }
     struct tcp_wire *wire = memory_zeroed(1, sizeof(*wire));
     wire->client.prepare = catch_up;
     wire->context = context;
@@ -241,10 +262,13 @@ struct tcp_wire *tcp_wire_open(const struct btl_context *context, struct inbox_s
     pthread_mutex_init(&wire->mutex, NULL);
     list_init(&wire->connections);
     list_init(&wire->changed);
-    wire->listener =
-        event_new(context->reactor->events, fd, EV_READ | EV_PERSIST, on_acceptable, wire);
-    event_add(wire->listener, NULL);
     reactor_add_client(context->reactor, &wire->client);
+    for (uint32_t i = 0; i < card->count; i++) {
+        if (!listen_on(wire, &card->interfaces[i], error)) {
+            tcp_wire_close(wire);
+            return NULL;
+        }
+    }
     return wire;
 }
 
@@ -258,9 +282,11 @@ void tcp_wire_close(struct tcp_wire *wire)
         free(window);
     }
     map_clear(&wire->windows);
-    int fd = event_get_fd(wire->listener);
-    event_free(wire->listener);
-    close(fd);
+    for (size_t i = 0; i < wire->listener_count; i++) {
+        int fd = event_get_fd(wire->listeners[i]);
+        event_free(wire->listeners[i]);
+        close(fd);
+    }
     list_remove(&wire->client.node);
     pthread_mutex_destroy(&wire->mutex);
     free(wire->cache);

@@ -3,7 +3,6 @@
 #ifndef HANGAR_TCP_WIRE_H
 #define HANGAR_TCP_WIRE_H
 
-#include <netinet/in.h>
 #include <sys/uio.h>
 
 #include "transports/tcp/format.h"
@@ -17,19 +16,29 @@ enum tcp_event_kind {
     TCP_EVENT_CROSSED,   /* It has refused it, and dials us itself. */
     TCP_EVENT_CLOSED,    /* `error` is the errno, or 0 for the end of the stream. */
     TCP_EVENT_FRAME,     /* `tag` and `data`. */
-    TCP_EVENT_PUT,       /* A peer's put is in place. */
+    TCP_EVENT_PUT,       /* This link's piece of a peer's put is in place. */
     TCP_EVENT_SENT,      /* This one is the `completion` of a struct tcp_output. */
 };
 
-/* A connection's events are on the channel that is its name: who dialled, and on which attempt.
- * Completions have a channel of their own. */
+/* A connection's events are on the channel that is its name: its link, who dialled, and on which
+ * attempt. Each link's completions have a channel of their own. */
 enum {
-    TCP_COMPLETION_CHANNEL = 0
+    TCP_CHANNELS_PER_LINK = 2 * (TCP_MAX_DIAL_ATTEMPTS + 1)
 };
 
-static inline uint32_t tcp_connection_name(uint32_t attempt, bool dialled_by_peer)
+static inline uint32_t tcp_completion_channel(uint32_t link)
 {
-    return attempt * 2 + dialled_by_peer;
+    return link * TCP_CHANNELS_PER_LINK;
+}
+
+static inline uint32_t tcp_connection_channel(uint32_t link, uint32_t attempt, bool dialled_by_peer)
+{
+    return tcp_completion_channel(link) + attempt * 2 + dialled_by_peer;
+}
+
+static inline uint32_t tcp_channel_link(uint32_t channel)
+{
+    return channel / TCP_CHANNELS_PER_LINK;
 }
 
 /* free() it. */
@@ -37,6 +46,8 @@ struct tcp_event {
     struct inbox_event event;
     struct tcp_connection *connection;
     int error;
+    int32_t wrong_rank;  /* For CLOSED: who answered in the peer's place, or -1. */
+    uint32_t link_count; /* From the peer's hello. */
     uint8_t tag;
     size_t bytes;
     _Alignas(8) uint8_t data[];
@@ -54,16 +65,19 @@ struct tcp_output {
     } header;
 };
 
+/* Listens at every address on the card, and fills in the ports. */
 struct tcp_wire *tcp_wire_open(const struct btl_context *context, struct inbox_source *source,
-                               struct sockaddr_in *address, struct hangar_error *error);
+                               struct tcp_card *card, struct hangar_error *error);
 void tcp_wire_close(struct tcp_wire *wire);
 
 /* CONNECTED, CROSSED or CLOSED follows. */
-struct tcp_connection *tcp_wire_dial(struct tcp_wire *wire, int32_t peer, uint32_t attempt,
-                                     const struct sockaddr_in *address);
+struct tcp_connection *tcp_wire_dial(struct tcp_wire *wire, int32_t peer,
+                                     struct tcp_introduction introduction,
+                                     const struct tcp_address *address);
 
 /* Answers an offer. After TCP_CROSSED, release the connection. */
-void tcp_wire_answer(struct tcp_connection *connection, enum tcp_verdict verdict);
+void tcp_wire_answer(struct tcp_connection *connection, enum tcp_verdict verdict,
+                     uint32_t link_count);
 
 /* The wire still writes what is queued, as a peer's log may await it, and then closes. */
 void tcp_wire_release(struct tcp_connection *connection);

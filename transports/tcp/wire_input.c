@@ -28,7 +28,9 @@ struct tcp_event *tcp_event_create(const struct tcp_connection *connection,
     *event = (struct tcp_event){
         .event = {.source = connection->wire->source,
                   .peer = connection->peer,
-                  .channel = tcp_connection_name(connection->attempt, connection->dialled_by_peer),
+                  .channel = tcp_connection_channel(connection->introduction.link,
+                                                    connection->introduction.attempt,
+                                                    connection->dialled_by_peer),
                   .kind = kind},
         .bytes = data_bytes,
     };
@@ -42,26 +44,46 @@ static void post_and_want_header(struct tcp_connection *connection, struct tcp_e
     inbox_post(connection->wire->context->inbox, &event->event);
 }
 
-static bool take_hello(struct tcp_connection *connection)
+/* A rank that was dialled by mistake says who it is, and posts nothing. */
+static bool take_call(struct tcp_connection *connection, uint32_t rank)
 {
     const struct tcp_hello *hello = &connection->hello;
-    if (!tcp_hello_is_ours(hello, &connection->wire->context->place)) {
+    if (hello->verdict != TCP_DIALLING) {
         return false;
     }
-    enum tcp_event_kind kind =
-        hello->verdict == TCP_ADOPTED ? TCP_EVENT_CONNECTED : TCP_EVENT_CROSSED;
-    if (connection->dialled_by_peer) {
-        if (hello->verdict != TCP_DIALLING) {
-            return false;
-        }
-        connection->peer = (int32_t)hello->from;
-        connection->attempt = hello->attempt;
-        kind = TCP_EVENT_OFFERED;
-    } else if (hello->from != (uint32_t)connection->peer || hello->verdict == TCP_DIALLING) {
+    connection->introduction = hello->introduction;
+    if (hello->to != rank || hello->from == rank) {
+        tcp_wire_answer(connection, TCP_MISDIALLED, 1);
         return false;
     }
-    struct tcp_event *event = tcp_event_create(connection, kind, 0);
-    event->connection = kind == TCP_EVENT_OFFERED ? connection : NULL;
+    connection->peer = (int32_t)hello->from;
+    return true;
+}
+
+static bool take_answer(struct tcp_connection *connection, uint32_t rank)
+{
+    const struct tcp_hello *hello = &connection->hello;
+    if (hello->verdict == TCP_MISDIALLED) {
+        connection->wrong_rank = (int32_t)hello->from;
+    }
+    return hello->to == rank && hello->from == (uint32_t)connection->peer &&
+           (hello->verdict == TCP_ADOPTED || hello->verdict == TCP_CROSSED);
+}
+
+static bool take_hello(struct tcp_connection *connection)
+{
+    static const enum tcp_event_kind kinds[] = {[TCP_DIALLING] = TCP_EVENT_OFFERED,
+                                                [TCP_ADOPTED] = TCP_EVENT_CONNECTED,
+                                                [TCP_CROSSED] = TCP_EVENT_CROSSED};
+    const struct tcp_hello *hello = &connection->hello;
+    const struct world_place *place = &connection->wire->context->place;
+    if (!tcp_hello_is_ours(hello, place) ||
+        !(connection->dialled_by_peer ? take_call : take_answer)(connection, place->rank)) {
+        return false;
+    }
+    struct tcp_event *event = tcp_event_create(connection, kinds[hello->verdict], 0);
+    event->connection = connection->dialled_by_peer ? connection : NULL;
+    event->link_count = hello->introduction.link_count;
     post_and_want_header(connection, event);
     return true;
 }
@@ -87,6 +109,10 @@ static bool take_window(struct tcp_connection *connection)
     struct tcp_wire *wire = connection->wire;
     uint64_t address = connection->window.address;
     size_t bytes = connection->frame.bytes;
+    if (bytes == 0) {
+        post_and_want_header(connection, tcp_event_create(connection, TCP_EVENT_PUT, 0));
+        return true;
+    }
     pthread_mutex_lock(&wire->mutex);
     const struct tcp_window *window = map_get(&wire->windows, connection->window.key);
     bool inside = window != NULL && bytes <= window->bytes &&

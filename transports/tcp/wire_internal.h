@@ -12,7 +12,8 @@ struct tcp_wire {
     struct reactor_client client;
     const struct btl_context *context;
     struct inbox_source *source;
-    struct event *listener;
+    struct event *listeners[TCP_MAX_INTERFACES * TCP_FAMILY_COUNT];
+    size_t listener_count;
     size_t max_frame_bytes;
     size_t cache_bytes;
     uint8_t *cache; /* Empty between reads, so all connections share it. */
@@ -41,8 +42,8 @@ struct tcp_connection {
     struct list node, changed_node;
     struct tcp_wire *wire;
     int fd;
-    int32_t peer; /* -1 until the hello of an accepted one has been read. */
-    uint32_t attempt;
+    int32_t peer;                         /* -1 until the hello of an accepted one has been read. */
+    struct tcp_introduction introduction; /* For our own hello. */
     bool dialled_by_peer;
 
     struct list output;
@@ -56,6 +57,7 @@ struct tcp_connection {
     uint8_t *wanted;
     size_t wanted_bytes;
     struct tcp_hello hello;
+    int32_t wrong_rank;
     struct tcp_frame_header frame;
     struct btl_window window;
     struct tcp_event *arriving;

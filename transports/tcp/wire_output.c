@@ -100,7 +100,7 @@ void tcp_output_drop(struct tcp_connection *connection)
 void tcp_output_hello(struct tcp_connection *connection, enum tcp_verdict verdict)
 {
     struct tcp_hello hello = tcp_hello_make(&connection->wire->context->place, connection->peer,
-                                            connection->attempt, verdict);
+                                            connection->introduction, verdict);
     struct tcp_output output = {.parts = {{&hello, sizeof(hello)}}};
     if (!write_at_once(connection, &output)) {
         enqueue_copy(connection, &output);
