@@ -25,10 +25,9 @@ struct choice {
 bool components_is_foreign_parameter(const char *name)
 {
     static const char *const patterns[] = {
-        "@(mtl|osc|oob|plm|ras|rml|rmaps|routed|ess|odls|iof|grpcomm|errmgr|state|regx|rtc|rte)?(_*"
-        ")",
+        "@(mtl|osc|oob|plm|ras|rml|rmaps|routed|ess|odls|iof|grpcomm|errmgr|state)?(_*)",
         "@(orte|prte|opal|ompi|hwloc|io|fs|fbtl|fcoll|sharedfp|topo|op|shmem|spml|scoll)?(_*)",
-        "@(memory|mpool|gds|psec|ptl|accelerator|crcp|crs|dl|hook|if)?(_*)",
+        "@(memory|mpool|gds|psec|ptl|accelerator|crcp|crs|dl|hook|if|regx|rtc|rte)?(_*)",
         "@(bml|coll|pmix|rcache|mca_base_verbose)",
         "btl_@(smcuda|uct|usnic|ugni|portals4|vader_fbox)_*",
         "btl_*_@(get|put)_limit",
