@@ -5,5 +5,5 @@ endforeach()
 
 # It runs as a job, so tests/e2e/test_btl_contract.py starts it and ctest does not.
 add_executable(btl_contract contract_test.cpp station.cpp)
-target_link_libraries(btl_contract PRIVATE hangar_mpi_host GTest::gtest)
+target_link_libraries(btl_contract PRIVATE hangar_mpi_host GTest::gtest PkgConfig::RDMACM)
 target_compile_options(btl_contract PRIVATE -O1 -g1) # Quicker to compile.

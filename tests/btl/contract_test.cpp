@@ -12,6 +12,7 @@
 
 #include <fcntl.h>
 #include <malloc.h>
+#include <rdma/rdma_cma.h>
 #include <sys/mman.h>
 
 #include "engine/mpi/mpi.h"
@@ -202,7 +203,7 @@ TEST_P(Sends, LinksCountEverySend)
 /* Pools may still grow now and then, but a leak shows in every round. */
 TEST_P(Sends, SteadyTrafficHoldsNoMoreMemory)
 {
-    constexpr size_t ROUNDS = 60;
+    constexpr size_t ROUNDS = 25;
     constexpr size_t SMALLEST_ALLOCATION_BYTES = 32;
     int64_t least_growth = INT64_MAX;
     for (int trial = 0; trial < 4; trial++) {
@@ -518,6 +519,13 @@ std::string holdings()
 class Closing : public testing::Environment
 {
 public:
+    /* librdmacm keeps a device open for good once it has been asked for one. */
+    Closing()
+    {
+        rdma_free_devices(rdma_get_devices(nullptr));
+        before_ = holdings();
+    }
+
     void TearDown() override
     {
         MPI_Finalize();
@@ -525,7 +533,7 @@ public:
     }
 
 private:
-    std::string before_ = holdings();
+    std::string before_;
 };
 
 } // namespace

@@ -7,6 +7,12 @@ from harness import BUILD, count
 SUITE = BUILD / "tests" / "btl" / "btl_contract"
 RANKS = 3
 
+P_ONLY = "receive_queues=P,128,16,8,4:P,12288,8,4,2"
+S_ONLY = "receive_queues=S,256,16,8,4:S,12288,16,8,4 ib_min_rnr_timer=10"
+MIXED = "receive_queues=P,128,32,16,8:S,2048,64,32,8:S,65536,32,16,4"
+FEW = "free_list_max=32"
+SOAK_ON_ROCE = count("sim", "sim roce")  # A job in the emulated guest costs about 8 CPU-seconds.
+
 # The BTL, its worlds, the suites that it must run besides Sends, and its parameters without their
 # btl_<name>_ prefix. Where Threads is not listed, the job runs with MPI_THREAD_SINGLE.
 CONFIGURATIONS = [
@@ -15,6 +21,12 @@ CONFIGURATIONS = [
     ("tcp", "sim host", "InPlace Put Shortage", "free_list_max=8 sndbuf=32768 rcvbuf=65536"),
     ("vader", "sim host", "InPlace Put Get Shortage Threads", ""),
     ("vader", "sim host", "InPlace Shortage", "single_copy_mechanism=none fifo_size=8"),
+    ("openib", SOAK_ON_ROCE, "Put Get Hold Threads", "cpc_include=udcm"),
+    ("openib", "sim roce", "Put Get Hold Shortage", f"cpc_include=udcm {S_ONLY} {FEW}"),
+    ("openib", SOAK_ON_ROCE, "Put Get Hold Threads", f"cpc_include=udcm {P_ONLY}"),
+    ("openib", SOAK_ON_ROCE, "Put Get Hold", f"cpc_include=udcm {MIXED}"),
+    ("openib", "sim roce", "Put Get Hold Shortage", f"cpc_include=rdmacm {P_ONLY} {FEW}"),
+    ("openib", "sim roce", "Put Get Hold Threads", f"cpc_include=rdmacm {MIXED}"),
 ]
 
 
