@@ -24,12 +24,6 @@ namespace
 /* More than any queue, pool or credit window of the default parameters. */
 constexpr size_t FLOOD_MESSAGES = 1200;
 
-size_t heap_bytes()
-{
-    const struct mallinfo2 heap = mallinfo2();
-    return heap.uordblks + heap.hblkhd;
-}
-
 template <typename T> std::string_view bytes_of(const T &value)
 {
     return {reinterpret_cast<const char *>(&value), sizeof(value)};
@@ -96,6 +90,15 @@ protected:
             }
         }
         return sizes;
+    }
+
+    /* In sim all ranks share one heap, so none may be sending while another reads it. */
+    static int64_t heap_bytes_at_rest()
+    {
+        fence();
+        const struct mallinfo2 heap = mallinfo2();
+        fence();
+        return static_cast<int64_t>(heap.uordblks + heap.hblkhd);
     }
 
     void ping_pong(size_t rounds)
@@ -206,11 +209,12 @@ TEST_P(Sends, SteadyTrafficHoldsNoMoreMemory)
     constexpr size_t ROUNDS = 25;
     constexpr size_t SMALLEST_ALLOCATION_BYTES = 32;
     int64_t least_growth = INT64_MAX;
-    for (int trial = 0; trial < 4; trial++) {
-        fence();
-        const size_t before = heap_bytes();
+    int64_t before = heap_bytes_at_rest();
+    for (int trial = 0; trial < 5; trial++) {
         ping_pong(ROUNDS);
-        least_growth = std::min(least_growth, static_cast<int64_t>(heap_bytes() - before));
+        const int64_t after = heap_bytes_at_rest();
+        least_growth = std::min(least_growth, after - before);
+        before = after;
     }
     EXPECT_LT(least_growth, static_cast<int64_t>(ROUNDS * SMALLEST_ALLOCATION_BYTES / 2));
 }

@@ -2,7 +2,7 @@
 import json
 import subprocess
 
-from harness import BIN, BUILD, ROOT, count
+from harness import BIN, BUILD, ROOT, boot_guest, count
 
 SUITE = BUILD / "tests" / "verbs" / "verbs_differential"
 DIFFERENCES = ROOT / "tests" / "verbs" / "differences.txt"
@@ -56,4 +56,5 @@ def test_half_of_the_cases_are_error_paths(tmp_path):
 
 
 def test_rxe_gives_the_expected_answers(tmp_path):
+    boot_guest()
     expect_agreement(tmp_path, [BIN / "hangar", "guest", "--"])
