@@ -7,7 +7,9 @@
 
 #include "engine/base/memory.h"
 
-/* Lists of names are in recorded order, separated by spaces. An array's name ends in "[]". */
+/* Lists of names are in recorded order, separated by spaces. An argument's name is followed by
+ * ":64" if it is that wide, by "[]" for an array and by "$" for text. The end of a name says
+ * whether it is a handle: see meaning_of(). */
 struct call_type {
     const char *name;
     const char *arguments;
@@ -104,6 +106,225 @@ static const struct call_type call_types[] = {
     [CALL_MPI_REDUCE_SCATTER] = {"MPI_Reduce_scatter", "comm recvcounts[] datatype op",
                                  "recvcounts", 2},
     [CALL_MPI_SCAN] = {"MPI_Scan", "comm count datatype op", "", 2},
+    [CALL_MPI_CALLBACK_RETURN] = {"return from a callback", "code flag", "", 0},
+    [CALL_MPI_UNSUPPORTED] = {"a missing MPI function", "name$", "name", 0},
+    [CALL_MPI_COMM_CREATE_ERRHANDLER] = {"MPI_Comm_create_errhandler", "", "function errhandler",
+                                         0},
+    [CALL_MPI_ERRHANDLER_FREE] = {"MPI_Errhandler_free", "errhandler", "errhandler", 0},
+    [CALL_MPI_COMM_GET_ERRHANDLER] = {"MPI_Comm_get_errhandler", "comm", "errhandler", 0},
+    [CALL_MPI_COMM_CALL_ERRHANDLER] = {"MPI_Comm_call_errhandler", "comm errorcode", "", 0},
+    [CALL_MPI_INFO_CREATE] = {"MPI_Info_create", "", "info", 0},
+    [CALL_MPI_INFO_FREE] = {"MPI_Info_free", "info", "info", 0},
+    [CALL_MPI_INFO_DUP] = {"MPI_Info_dup", "info", "newinfo", 0},
+    [CALL_MPI_INFO_SET] = {"MPI_Info_set", "info key$ value$", "key value", 0},
+    [CALL_MPI_INFO_DELETE] = {"MPI_Info_delete", "info key$", "key", 0},
+    [CALL_MPI_INFO_GET] = {"MPI_Info_get", "info key$ valuelen", "key value flag", 0},
+    [CALL_MPI_INFO_GET_VALUELEN] = {"MPI_Info_get_valuelen", "info key$", "key valuelen flag", 0},
+    [CALL_MPI_INFO_GET_NKEYS] = {"MPI_Info_get_nkeys", "info", "nkeys", 0},
+    [CALL_MPI_INFO_GET_NTHKEY] = {"MPI_Info_get_nthkey", "info n", "key", 0},
+    [CALL_MPI_ALLOC_MEM] = {"MPI_Alloc_mem", "size:64 info", "baseptr", 0},
+    [CALL_MPI_FREE_MEM] = {"MPI_Free_mem", "memory", "", 0},
+    [CALL_MPIX_MEMCPY] = {"MPIX_Memcpy", "bytes:64", "", 2},
+    [CALL_MPI_TYPE_COMMIT] = {"MPI_Type_commit", "datatype", "datatype", 0},
+    [CALL_MPI_TYPE_FREE] = {"MPI_Type_free", "datatype", "datatype", 0},
+    [CALL_MPI_TYPE_CONTIGUOUS] = {"MPI_Type_contiguous", "count oldtype", "newtype", 0},
+    [CALL_MPI_TYPE_VECTOR] = {"MPI_Type_vector", "count blocklength stride oldtype", "newtype", 0},
+    [CALL_MPI_TYPE_CREATE_HVECTOR] = {"MPI_Type_create_hvector",
+                                      "count blocklength stride:64 oldtype", "newtype", 0},
+    [CALL_MPI_TYPE_DUP] = {"MPI_Type_dup", "oldtype", "newtype", 0},
+    [CALL_MPI_TYPE_CREATE_RESIZED] = {"MPI_Type_create_resized", "lb:64 extent:64 oldtype",
+                                      "newtype", 0},
+    [CALL_MPI_TYPE_INDEXED] = {"MPI_Type_indexed", "count blocklengths[] displacements[] oldtype",
+                               "blocklengths displacements newtype", 0},
+    [CALL_MPI_TYPE_CREATE_HINDEXED] = {"MPI_Type_create_hindexed",
+                                       "count blocklengths[] displacements:64[] oldtype",
+                                       "blocklengths displacements newtype", 0},
+    [CALL_MPI_TYPE_CREATE_INDEXED_BLOCK] = {"MPI_Type_create_indexed_block",
+                                            "count blocklength displacements[] oldtype",
+                                            "displacements newtype", 0},
+    [CALL_MPI_TYPE_CREATE_HINDEXED_BLOCK] = {"MPI_Type_create_hindexed_block",
+                                             "count blocklength displacements:64[] oldtype",
+                                             "displacements newtype", 0},
+    [CALL_MPI_TYPE_CREATE_STRUCT] = {"MPI_Type_create_struct",
+                                     "count blocklengths[] displacements:64[] types[]",
+                                     "blocklengths displacements types newtype", 0},
+    [CALL_MPI_TYPE_CREATE_SUBARRAY] = {"MPI_Type_create_subarray",
+                                       "ndims sizes[] subsizes[] starts[] order oldtype",
+                                       "sizes subsizes starts newtype", 0},
+    [CALL_MPI_TYPE_SIZE_X] = {"MPI_Type_size_x", "datatype", "size", 0},
+    [CALL_MPI_TYPE_GET_EXTENT] = {"MPI_Type_get_extent", "datatype", "lb extent", 0},
+    [CALL_MPI_TYPE_GET_TRUE_EXTENT] = {"MPI_Type_get_true_extent", "datatype",
+                                       "true_lb true_extent", 0},
+    [CALL_MPI_TYPE_EXTENT] = {"MPI_Type_extent", "datatype", "extent", 0},
+    [CALL_MPI_TYPE_LB] = {"MPI_Type_lb", "datatype", "displacement", 0},
+    [CALL_MPI_TYPE_UB] = {"MPI_Type_ub", "datatype", "displacement", 0},
+    [CALL_MPI_GET_ADDRESS] = {"MPI_Get_address", "", "address", 0},
+    [CALL_MPI_TYPE_GET_ENVELOPE] = {"MPI_Type_get_envelope", "datatype",
+                                    "num_integers num_addresses num_datatypes combiner", 0},
+    [CALL_MPI_TYPE_GET_CONTENTS] = {"MPI_Type_get_contents",
+                                    "datatype max_integers max_addresses max_datatypes",
+                                    "integers addresses datatypes", 0},
+    [CALL_MPI_PACK] = {"MPI_Pack", "comm incount datatype outsize position", "position", 2},
+    [CALL_MPI_UNPACK] = {"MPI_Unpack", "comm outcount datatype insize position", "position", 2},
+    [CALL_MPI_PACK_SIZE] = {"MPI_Pack_size", "comm incount datatype", "size", 0},
+    [CALL_MPI_COMM_SET_NAME] = {"MPI_Comm_set_name", "comm name$", "name", 0},
+    [CALL_MPI_COMM_GET_NAME] = {"MPI_Comm_get_name", "comm", "name resultlen", 0},
+    [CALL_MPI_TYPE_SET_NAME] = {"MPI_Type_set_name", "datatype name$", "name", 0},
+    [CALL_MPI_TYPE_GET_NAME] = {"MPI_Type_get_name", "datatype", "name resultlen", 0},
+    [CALL_MPI_BSEND] = {"MPI_Bsend", "comm count datatype dest tag", "", 1},
+    [CALL_MPI_RSEND] = {"MPI_Rsend", "comm count datatype dest tag", "", 1},
+    [CALL_MPI_SENDRECV_REPLACE] = {"MPI_Sendrecv_replace",
+                                   "comm count datatype dest sendtag source recvtag", "status", 1},
+    [CALL_MPI_IBSEND] = {"MPI_Ibsend", "comm count datatype dest tag", "request", 1},
+    [CALL_MPI_IRSEND] = {"MPI_Irsend", "comm count datatype dest tag", "request", 1},
+    [CALL_MPI_SEND_INIT] = {"MPI_Send_init", "comm count datatype dest tag", "request", 1},
+    [CALL_MPI_SSEND_INIT] = {"MPI_Ssend_init", "comm count datatype dest tag", "request", 1},
+    [CALL_MPI_BSEND_INIT] = {"MPI_Bsend_init", "comm count datatype dest tag", "request", 1},
+    [CALL_MPI_RSEND_INIT] = {"MPI_Rsend_init", "comm count datatype dest tag", "request", 1},
+    [CALL_MPI_RECV_INIT] = {"MPI_Recv_init", "comm count datatype source tag", "request", 1},
+    [CALL_MPI_MPROBE] = {"MPI_Mprobe", "comm source tag", "message status", 0},
+    [CALL_MPI_IMPROBE] = {"MPI_Improbe", "comm source tag", "flag message status", 0},
+    [CALL_MPI_MRECV] = {"MPI_Mrecv", "message count datatype", "message status", 1},
+    [CALL_MPI_IMRECV] = {"MPI_Imrecv", "message count datatype", "message request", 1},
+    [CALL_MPI_BUFFER_ATTACH] = {"MPI_Buffer_attach", "size", "", 1},
+    [CALL_MPI_BUFFER_DETACH] = {"MPI_Buffer_detach", "", "buffer_addr size", 0},
+    [CALL_MPI_CANCEL] = {"MPI_Cancel", "request", "request", 0},
+    [CALL_MPI_START] = {"MPI_Start", "request", "request", 0},
+    [CALL_MPI_STARTALL] = {"MPI_Startall", "count requests[]", "requests", 0},
+    [CALL_MPI_TESTALL] = {"MPI_Testall", "count requests[]", "requests flag statuses", 0},
+    [CALL_MPI_WAITSOME] = {"MPI_Waitsome", "count requests[]", "requests outcount indices statuses",
+                           0},
+    [CALL_MPI_TESTSOME] = {"MPI_Testsome", "count requests[]", "requests outcount indices statuses",
+                           0},
+    [CALL_MPI_REQUEST_GET_STATUS] = {"MPI_Request_get_status", "request", "flag status", 0},
+    [CALL_MPI_GREQUEST_START] = {"MPI_Grequest_start", "", "request query_fn free_fn cancel_fn", 0},
+    [CALL_MPI_GREQUEST_COMPLETE] = {"MPI_Grequest_complete", "request", "", 0},
+    [CALL_MPI_GET_ELEMENTS] = {"MPI_Get_elements", "datatype", "status count", 0},
+    [CALL_MPI_GET_ELEMENTS_X] = {"MPI_Get_elements_x", "datatype", "status count", 0},
+    [CALL_MPI_STATUS_SET_ELEMENTS] = {"MPI_Status_set_elements", "count datatype", "status", 0},
+    [CALL_MPI_STATUS_SET_ELEMENTS_X] = {"MPI_Status_set_elements_x", "count:64 datatype", "status",
+                                        0},
+    [CALL_MPI_STATUS_SET_CANCELLED] = {"MPI_Status_set_cancelled", "flag", "status", 0},
+    [CALL_MPI_TEST_CANCELLED] = {"MPI_Test_cancelled", "", "status flag", 0},
+    [CALL_MPI_COMM_IDUP] = {"MPI_Comm_idup", "comm", "request newcomm", 0},
+    [CALL_MPI_COMM_COMPARE] = {"MPI_Comm_compare", "comm other_comm", "result", 0},
+    [CALL_MPI_COMM_SPLIT_TYPE] = {"MPI_Comm_split_type", "comm split key info", "newcomm", 0},
+    [CALL_MPI_COMM_CREATE] = {"MPI_Comm_create", "comm group", "newcomm", 0},
+    [CALL_MPI_GROUP_COMPARE] = {"MPI_Group_compare", "group other_group", "result", 0},
+    [CALL_MPI_GROUP_TRANSLATE_RANKS] = {"MPI_Group_translate_ranks", "group n ranks[] other_group",
+                                        "ranks other_ranks", 0},
+    [CALL_MPI_GROUP_EXCL] = {"MPI_Group_excl", "group n ranks[]", "ranks newgroup", 0},
+    [CALL_MPI_GROUP_RANGE_INCL] = {"MPI_Group_range_incl", "group n ranges[]", "ranges newgroup",
+                                   0},
+    [CALL_MPI_GROUP_RANGE_EXCL] = {"MPI_Group_range_excl", "group n ranges[]", "ranges newgroup",
+                                   0},
+    [CALL_MPI_GROUP_UNION] = {"MPI_Group_union", "group other_group", "newgroup", 0},
+    [CALL_MPI_GROUP_INTERSECTION] = {"MPI_Group_intersection", "group other_group", "newgroup", 0},
+    [CALL_MPI_GROUP_DIFFERENCE] = {"MPI_Group_difference", "group other_group", "newgroup", 0},
+    [CALL_MPI_INTERCOMM_CREATE] = {"MPI_Intercomm_create",
+                                   "comm local_leader peer_comm remote_leader tag", "newintercomm",
+                                   0},
+    [CALL_MPI_COMM_TEST_INTER] = {"MPI_Comm_test_inter", "comm", "flag", 0},
+    [CALL_MPI_COMM_REMOTE_SIZE] = {"MPI_Comm_remote_size", "comm", "size", 0},
+    [CALL_MPI_COMM_REMOTE_GROUP] = {"MPI_Comm_remote_group", "comm", "group", 0},
+    [CALL_MPI_INTERCOMM_MERGE] = {"MPI_Intercomm_merge", "comm high", "newintracomm", 0},
+    [CALL_MPI_COMM_CREATE_KEYVAL] = {"MPI_Comm_create_keyval", "copy_fn delete_fn", "keyval", 0},
+    [CALL_MPI_COMM_FREE_KEYVAL] = {"MPI_Comm_free_keyval", "keyval", "keyval", 0},
+    [CALL_MPI_COMM_SET_ATTR] = {"MPI_Comm_set_attr", "comm keyval", "", 0},
+    [CALL_MPI_COMM_DELETE_ATTR] = {"MPI_Comm_delete_attr", "comm keyval", "", 0},
+    [CALL_MPI_COMM_GET_ATTR] = {"MPI_Comm_get_attr", "comm keyval", "value flag", 0},
+    [CALL_MPI_TOPO_TEST] = {"MPI_Topo_test", "comm", "kind", 0},
+    [CALL_MPI_DIST_GRAPH_CREATE_ADJACENT] =
+        {"MPI_Dist_graph_create_adjacent",
+         "comm indegree sources[] sourceweights[] outdegree destinations[] destweights[] weighted "
+         "info reorder",
+         "sources sourceweights destinations destweights newcomm", 0},
+    [CALL_MPI_DIST_GRAPH_NEIGHBORS_COUNT] = {"MPI_Dist_graph_neighbors_count", "comm",
+                                             "indegree outdegree weighted", 0},
+    [CALL_MPI_DIST_GRAPH_NEIGHBORS] = {"MPI_Dist_graph_neighbors", "comm maxindegree maxoutdegree",
+                                       "sources destinations", 0},
+    [CALL_MPI_CART_CREATE] = {"MPI_Cart_create", "comm ndims dims[] periods[] reorder",
+                              "dims periods newcomm", 0},
+    [CALL_MPI_CART_SUB] = {"MPI_Cart_sub", "comm remain_dims[]", "remain_dims newcomm", 0},
+    [CALL_MPI_CARTDIM_GET] = {"MPI_Cartdim_get", "comm", "ndims", 0},
+    [CALL_MPI_CART_GET] = {"MPI_Cart_get", "comm maxdims", "dims periods coords", 0},
+    [CALL_MPI_CART_COORDS] = {"MPI_Cart_coords", "comm rank maxdims", "coords", 0},
+    [CALL_MPI_CART_RANK] = {"MPI_Cart_rank", "comm coords[]", "coords rank", 0},
+    [CALL_MPI_CART_SHIFT] = {"MPI_Cart_shift", "comm direction disp", "source dest", 0},
+    [CALL_MPI_DIMS_CREATE] = {"MPI_Dims_create", "nnodes ndims dims[]", "dims", 0},
+    [CALL_MPI_IGATHER] = {"MPI_Igather", "comm root sendcount sendtype recvcount recvtype",
+                          "request", 2},
+    [CALL_MPI_IGATHERV] = {"MPI_Igatherv",
+                           "comm root sendcount sendtype recvcounts[] displs[] recvtype",
+                           "request recvcounts displs", 2},
+    [CALL_MPI_ISCATTER] = {"MPI_Iscatter", "comm root sendcount sendtype recvcount recvtype",
+                           "request", 2},
+    [CALL_MPI_ISCATTERV] = {"MPI_Iscatterv",
+                            "comm root sendcounts[] displs[] sendtype recvcount recvtype",
+                            "request sendcounts displs", 2},
+    [CALL_MPI_IALLGATHER] = {"MPI_Iallgather", "comm sendcount sendtype recvcount recvtype",
+                             "request", 2},
+    [CALL_MPI_IALLGATHERV] = {"MPI_Iallgatherv",
+                              "comm sendcount sendtype recvcounts[] displs[] recvtype",
+                              "request recvcounts displs", 2},
+    [CALL_MPI_IALLTOALL] = {"MPI_Ialltoall", "comm sendcount sendtype recvcount recvtype",
+                            "request", 2},
+    [CALL_MPI_IALLTOALLV] = {"MPI_Ialltoallv",
+                             "comm sendcounts[] sdispls[] sendtype recvcounts[] rdispls[] recvtype",
+                             "request sendcounts sdispls recvcounts rdispls", 2},
+    [CALL_MPI_ALLTOALLW] =
+        {"MPI_Alltoallw",
+         "comm sendcounts[] sdispls[] sendtypes[] recvcounts[] rdispls[] recvtypes[]",
+         "sendcounts sdispls sendtypes recvcounts rdispls recvtypes", 2},
+    [CALL_MPI_IALLTOALLW] =
+        {"MPI_Ialltoallw",
+         "comm sendcounts[] sdispls[] sendtypes[] recvcounts[] rdispls[] recvtypes[]",
+         "request sendcounts sdispls sendtypes recvcounts rdispls recvtypes", 2},
+    [CALL_MPI_NEIGHBOR_ALLGATHER] = {"MPI_Neighbor_allgather",
+                                     "comm sendcount sendtype recvcount recvtype", "", 2},
+    [CALL_MPI_INEIGHBOR_ALLGATHER] = {"MPI_Ineighbor_allgather",
+                                      "comm sendcount sendtype recvcount recvtype", "request", 2},
+    [CALL_MPI_NEIGHBOR_ALLGATHERV] = {"MPI_Neighbor_allgatherv",
+                                      "comm sendcount sendtype recvcounts[] displs[] recvtype",
+                                      "recvcounts displs", 2},
+    [CALL_MPI_INEIGHBOR_ALLGATHERV] = {"MPI_Ineighbor_allgatherv",
+                                       "comm sendcount sendtype recvcounts[] displs[] recvtype",
+                                       "request recvcounts displs", 2},
+    [CALL_MPI_NEIGHBOR_ALLTOALL] = {"MPI_Neighbor_alltoall",
+                                    "comm sendcount sendtype recvcount recvtype", "", 2},
+    [CALL_MPI_INEIGHBOR_ALLTOALL] = {"MPI_Ineighbor_alltoall",
+                                     "comm sendcount sendtype recvcount recvtype", "request", 2},
+    [CALL_MPI_NEIGHBOR_ALLTOALLV] =
+        {"MPI_Neighbor_alltoallv",
+         "comm sendcounts[] sdispls[] sendtype recvcounts[] rdispls[] recvtype",
+         "sendcounts sdispls recvcounts rdispls", 2},
+    [CALL_MPI_INEIGHBOR_ALLTOALLV] =
+        {"MPI_Ineighbor_alltoallv",
+         "comm sendcounts[] sdispls[] sendtype recvcounts[] rdispls[] recvtype",
+         "request sendcounts sdispls recvcounts rdispls", 2},
+    [CALL_MPI_NEIGHBOR_ALLTOALLW] =
+        {"MPI_Neighbor_alltoallw",
+         "comm sendcounts[] sdispls:64[] sendtypes[] recvcounts[] rdispls:64[] recvtypes[]",
+         "sendcounts sdispls sendtypes recvcounts rdispls recvtypes", 2},
+    [CALL_MPI_INEIGHBOR_ALLTOALLW] =
+        {"MPI_Ineighbor_alltoallw",
+         "comm sendcounts[] sdispls:64[] sendtypes[] recvcounts[] rdispls:64[] recvtypes[]",
+         "request sendcounts sdispls sendtypes recvcounts rdispls recvtypes", 2},
+    [CALL_MPI_IREDUCE] = {"MPI_Ireduce", "comm root count datatype op", "request", 2},
+    [CALL_MPI_IALLREDUCE] = {"MPI_Iallreduce", "comm count datatype op", "request", 2},
+    [CALL_MPI_IREDUCE_SCATTER] = {"MPI_Ireduce_scatter", "comm recvcounts[] datatype op",
+                                  "request recvcounts", 2},
+    [CALL_MPI_REDUCE_SCATTER_BLOCK] = {"MPI_Reduce_scatter_block", "comm recvcount datatype op", "",
+                                       2},
+    [CALL_MPI_IREDUCE_SCATTER_BLOCK] = {"MPI_Ireduce_scatter_block", "comm recvcount datatype op",
+                                        "request", 2},
+    [CALL_MPI_ISCAN] = {"MPI_Iscan", "comm count datatype op", "request", 2},
+    [CALL_MPI_EXSCAN] = {"MPI_Exscan", "comm count datatype op", "", 2},
+    [CALL_MPI_IEXSCAN] = {"MPI_Iexscan", "comm count datatype op", "request", 2},
+    [CALL_MPI_REDUCE_LOCAL] = {"MPI_Reduce_local", "count datatype op", "", 2},
+    [CALL_MPI_OP_CREATE] = {"MPI_Op_create", "commute", "user_fn op", 0},
+    [CALL_MPI_OP_FREE] = {"MPI_Op_free", "op", "op", 0},
+    [CALL_MPI_OP_COMMUTATIVE] = {"MPI_Op_commutative", "op", "commute", 0},
 };
 
 static const struct {
@@ -152,6 +373,8 @@ static const struct {
     {0x8c000002, "MPI_LONG_INT"},
     {0x8c000003, "MPI_SHORT_INT"},
     {0x8c000004, "MPI_LONG_DOUBLE_INT"},
+    {0x4c000010, "MPI_LB"},
+    {0x4c000011, "MPI_UB"},
     {0x0c000000, "MPI_DATATYPE_NULL"},
     {0x18000000, "MPI_OP_NULL"},
     {0x58000001, "MPI_MAX"},
@@ -172,6 +395,15 @@ static const struct {
     {0x54000000, "MPI_ERRORS_ARE_FATAL"},
     {0x54000001, "MPI_ERRORS_RETURN"},
     {0x54000003, "MPI_ERRORS_ABORT"},
+    {0x1c000000, "MPI_INFO_NULL"},
+    {0x24000000, "MPI_KEYVAL_INVALID"},
+    {0x64400001, "MPI_TAG_UB"},
+    {0x64400003, "MPI_HOST"},
+    {0x64400005, "MPI_IO"},
+    {0x64400007, "MPI_WTIME_IS_GLOBAL"},
+    {0x64400009, "MPI_UNIVERSE_SIZE"},
+    {0x6440000b, "MPI_LASTUSEDCODE"},
+    {0x6440000d, "MPI_APPNUM"},
 };
 
 enum {
@@ -195,84 +427,123 @@ const char *call_constant_name(int64_t value)
 
 /* ---- The lists of names. ---- */
 
-struct parameter {
-    const char *name;
-    int length; /* 0 past the end of the list. */
-    bool array;
-};
+static bool ends_with(const struct call_argument *argument, const char *suffix)
+{
+    size_t length = strlen(suffix);
+    const char *end = argument->name + argument->name_length;
+    return (size_t)argument->name_length >= length && end[-1] == suffix[length - 1] &&
+           memcmp(end - length, suffix, length) == 0;
+}
 
-static struct parameter next_parameter(const char **list)
+static enum call_meaning meaning_of(const struct call_argument *argument)
+{
+    static const struct {
+        char suffix[12];
+        enum call_meaning meaning;
+    } handles[] = {
+        {"comm", CALL_MEANS_COMM},       {"type", CALL_MEANS_DATATYPE},
+        {"request", CALL_MEANS_REQUEST}, {"requests", CALL_MEANS_REQUEST},
+        {"op", CALL_MEANS_OP},           {"group", CALL_MEANS_GROUP},
+        {"types", CALL_MEANS_DATATYPE},  {"message", CALL_MEANS_MESSAGE},
+        {"memory", CALL_MEANS_MEMORY},   {"errhandler", CALL_MEANS_ERRHANDLER},
+        {"info", CALL_MEANS_INFO},       {"keyval", CALL_MEANS_KEYVAL},
+    };
+    char mark = argument->name[argument->name_length];
+    if (mark == ':' || mark == '$') {
+        return mark == ':' ? CALL_MEANS_WIDE : CALL_MEANS_TEXT;
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(handles); i++) {
+        if (ends_with(argument, handles[i].suffix)) {
+            return handles[i].meaning;
+        }
+    }
+    return CALL_MEANS_INT;
+}
+
+/* Past the end of the list, its name is empty. */
+static struct call_argument next_parameter(const char **list)
 {
     const char *name = *list;
     size_t length = strcspn(name, " ");
-    bool array = length > 0 && name[length - 1] == ']';
     *list += length + (name[length] == ' ');
-    return (struct parameter){name, (int)(array ? length - 2 : length), array};
-}
-
-static bool ends_with(struct parameter parameter, const char *suffix)
-{
-    size_t length = strlen(suffix);
-    return (size_t)parameter.length >= length &&
-           memcmp(parameter.name + parameter.length - length, suffix, length) == 0;
-}
-
-static bool names_requests(struct parameter parameter)
-{
-    return ends_with(parameter, "request") || ends_with(parameter, "requests");
-}
-
-static bool names_objects(struct parameter parameter)
-{
-    return ends_with(parameter, "comm") || ends_with(parameter, "group") ||
-           names_requests(parameter);
+    return (struct call_argument){name, (int)strcspn(name, " :[$"),
+                                  .array = length > 0 &&
+                                           (name[length - 1] == ']' || name[length - 1] == '$')};
 }
 
 const char *call_pointer_name(enum call_kind kind, size_t number, int *length)
 {
     const char *list = call_name(kind) != NULL ? call_types[kind].pointers : "";
-    struct parameter pointer = next_parameter(&list);
+    struct call_argument pointer = next_parameter(&list);
     for (size_t i = 0; i < number; i++) {
         pointer = next_parameter(&list);
     }
-    *length = pointer.length;
-    return pointer.length > 0 ? pointer.name : NULL;
+    *length = pointer.name_length;
+    return pointer.name_length > 0 ? pointer.name : NULL;
+}
+
+size_t call_buffer_count(enum call_kind kind)
+{
+    return call_name(kind) != NULL ? call_types[kind].buffer_count : 0;
 }
 
 /* ---- Validation. ---- */
 
-static bool in_range(struct parameter parameter, int64_t value)
+static bool in_range(enum call_meaning meaning, int64_t value)
 {
-    if (value >= INT32_MIN && value <= INT32_MAX) {
+    bool small = value >= INT32_MIN && value <= INT32_MAX;
+    switch (meaning) {
+    case CALL_MEANS_INT:
+        return small;
+    case CALL_MEANS_WIDE:
         return true;
+    case CALL_MEANS_TEXT:
+        return value > 0 && value <= UINT8_MAX;
+    default:
+        return meaning >= CALL_MEANS_DATATYPE ? small || call_object_thread(value) >= 0
+                                              : value >= -1 - (int64_t)UINT32_MAX;
     }
-    return names_objects(parameter) && value >= -1 - (int64_t)UINT32_MAX;
 }
 
-static bool has_mpi_arguments(const struct call *call)
+/* Takes the argument's values from *next on. */
+static bool take_values(struct call_argument *argument, const int64_t **next, const int64_t *end)
 {
-    if (call->kind < CALL_FIRST_MPI || call_name(call->kind) == NULL || call->argument_count == 0) {
+    int64_t count = argument->array && *next < end ? *(*next)++ : 1;
+    if (count < 0 || count > end - *next) {
         return false;
     }
-    const int64_t *next = call->arguments + 1, *end = call->arguments + call->argument_count;
-    for (const char *list = call_types[call->kind].arguments; *list != '\0';) {
-        struct parameter parameter = next_parameter(&list);
-        int64_t length = parameter.array && next < end ? *next++ : 1;
-        if (length < 0 || length > end - next) {
+    argument->meaning = meaning_of(argument);
+    argument->values = *next;
+    argument->count = (size_t)count;
+    for (; count > 0; count--) {
+        if (!in_range(argument->meaning, *(*next)++)) {
             return false;
         }
-        for (; length > 0; length--) {
-            if (!in_range(parameter, *next++)) {
-                return false;
-            }
+    }
+    return true;
+}
+
+int call_split_mpi(const struct call *call, struct call_argument arguments[CALL_MAX_PARAMETERS])
+{
+    if (call->kind < CALL_FIRST_MPI || call_name(call->kind) == NULL || call->argument_count == 0) {
+        return -1;
+    }
+    const int64_t *next = call->arguments + 1, *end = call->arguments + call->argument_count;
+    int count = 0;
+    for (const char *list = call_types[call->kind].arguments; *list != '\0'; count++) {
+        arguments[count] = next_parameter(&list);
+        if (!take_values(&arguments[count], &next, end)) {
+            return -1;
         }
     }
-    return next == end;
+    return next == end ? count : -1;
 }
 
 bool call_is_well_formed_mpi(const struct call *call)
 {
-    return has_mpi_arguments(call) && call->place_count == call_types[call->kind].buffer_count;
+    struct call_argument arguments[CALL_MAX_PARAMETERS];
+    return call_split_mpi(call, arguments) >= 0 &&
+           call->place_count == call_buffer_count(call->kind);
 }
 
 /* ---- Formatting. ---- */
@@ -301,11 +572,11 @@ static void put_label(struct writer *out, const char *name, int length)
 }
 
 /* The constant of mpi.h that the value stands for, or NULL. */
-static const char *symbol_of(struct parameter parameter, int64_t value)
+static const char *symbol_of(const struct call_argument *parameter, int64_t value)
 {
     static const struct {
         char suffix[12];
-        int value;
+        int64_t value;
         char symbol[24];
     } symbols[] = {
         {"comm", CALL_OBJECT_NULL, "MPI_COMM_NULL"},
@@ -315,6 +586,15 @@ static const char *symbol_of(struct parameter parameter, int64_t value)
         {"group", CALL_GROUP_EMPTY, "MPI_GROUP_EMPTY"},
         {"request", CALL_OBJECT_NULL, "MPI_REQUEST_NULL"},
         {"requests", CALL_OBJECT_NULL, "MPI_REQUEST_NULL"},
+        {"message", CALL_OBJECT_NULL, "MPI_MESSAGE_NULL"},
+        {"message", -1 - 0x6c000000, "MPI_MESSAGE_NO_PROC"},
+        {"memory", CALL_OBJECT_NULL, "NULL"},
+        {"root", -1, "MPI_PROC_NULL"},
+        {"root", -3, "MPI_ROOT"},
+        {"split", 1, "MPI_COMM_TYPE_SHARED"},
+        {"split", -32766, "MPI_UNDEFINED"},
+        {"order", 56, "MPI_ORDER_C"},
+        {"order", 57, "MPI_ORDER_FORTRAN"},
         {"dest", -1, "MPI_PROC_NULL"},
         {"source", -1, "MPI_PROC_NULL"},
         {"source", -2, "MPI_ANY_SOURCE"},
@@ -330,40 +610,49 @@ static const char *symbol_of(struct parameter parameter, int64_t value)
             return symbols[i].symbol;
         }
     }
-    bool constant = ends_with(parameter, "type") || ends_with(parameter, "op") ||
-                    ends_with(parameter, "errhandler");
-    return constant ? call_constant_name(value) : NULL;
+    return parameter->meaning >= CALL_MEANS_DATATYPE ? call_constant_name(value) : NULL;
 }
 
-static void put_mpi_value(struct writer *out, struct parameter parameter, int64_t value)
+static void put_mpi_value(struct writer *out, const struct call_argument *parameter, int64_t value)
 {
     const char *symbol = symbol_of(parameter, value);
+    bool handle = parameter->meaning >= CALL_MEANS_COMM;
     if (symbol != NULL) {
         put(out, "%s", symbol);
-    } else if (!names_objects(parameter)) {
+    } else if (handle && call_object_thread(value) >= 0) {
+        put(out, "#%" PRIu64 " of thread %" PRId64, call_object_ordinal(value),
+            call_object_thread(value));
+    } else if (!handle || parameter->meaning >= CALL_MEANS_DATATYPE) {
         put(out, "%" PRId64, value);
     } else if (value < 0) {
         put(out, "invalid 0x%" PRIx64, (uint64_t)(-1 - value));
-    } else if (call_object_thread(value) >= 0) {
-        put(out, "#%" PRIu64 " of thread %" PRId64, call_object_ordinal(value),
-            call_object_thread(value));
     } else {
         put(out, "%" PRId64 " back", value);
     }
 }
 
-static void put_mpi_array(struct writer *out, struct parameter parameter, const int64_t *elements,
-                          int64_t length)
+static void put_mpi_array(struct writer *out, const struct call_argument *array)
 {
     put(out, "[");
-    for (int64_t i = 0; i < length && i < SHOWN_ELEMENTS; i++) {
+    for (size_t i = 0; i < array->count && i < SHOWN_ELEMENTS; i++) {
         put(out, "%s", i > 0 ? ", " : "");
-        put_mpi_value(out, parameter, elements[i]);
+        put_mpi_value(out, array, array->values[i]);
     }
-    if (length > SHOWN_ELEMENTS) {
-        put(out, ", and %" PRId64 " more", length - SHOWN_ELEMENTS);
+    if (array->count > SHOWN_ELEMENTS) {
+        put(out, ", and %zu more", array->count - SHOWN_ELEMENTS);
     }
     put(out, "]");
+}
+
+static void put_mpi_text(struct writer *out, const struct call_argument *text)
+{
+    put(out, "\"");
+    for (size_t i = 0; i < text->count; i++) {
+        int letter = (int)text->values[i];
+        bool plain = letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
+        put(out, plain ? "%c" : "\\%03o", letter);
+    }
+    put(out, "\"");
 }
 
 static void put_mpi_pointers(struct writer *out, const struct call *call)
@@ -382,29 +671,24 @@ static void put_mpi_pointers(struct writer *out, const struct call *call)
     }
     const char *list = call_types[call->kind].pointers;
     for (int64_t bit = CALL_NULL_POINTER; *list != '\0'; bit <<= 1) {
-        struct parameter pointer = next_parameter(&list);
+        struct call_argument pointer = next_parameter(&list);
         if (flags & bit) {
-            put_label(out, pointer.name, pointer.length);
+            put_label(out, pointer.name, pointer.name_length);
             put(out, "NULL");
         }
     }
 }
 
-static void put_mpi_arguments(struct writer *out, const struct call *call)
+static void put_mpi_argument(struct writer *out, const struct call_argument *argument)
 {
-    const int64_t *next = call->arguments + 1;
-    for (const char *list = call_types[call->kind].arguments; *list != '\0';) {
-        struct parameter parameter = next_parameter(&list);
-        put_label(out, parameter.name, parameter.length);
-        if (parameter.array) {
-            put_mpi_array(out, parameter, next + 1, *next);
-            next += *next;
-        } else {
-            put_mpi_value(out, parameter, *next);
-        }
-        next++;
+    put_label(out, argument->name, argument->name_length);
+    if (argument->meaning == CALL_MEANS_TEXT) {
+        put_mpi_text(out, argument);
+    } else if (argument->array) {
+        put_mpi_array(out, argument);
+    } else {
+        put_mpi_value(out, argument, argument->values[0]);
     }
-    put_mpi_pointers(out, call);
 }
 
 static void put_numbers(struct writer *out, const struct call *call)
@@ -412,9 +696,9 @@ static void put_numbers(struct writer *out, const struct call *call)
     bool named = call->kind < CALL_FIRST_MPI && call_name(call->kind) != NULL;
     const char *list = named ? call_types[call->kind].arguments : "";
     for (size_t i = 0; i < call->argument_count && out->used < out->capacity; i++) {
-        struct parameter parameter = next_parameter(&list);
-        put(out, "%s%.*s%s%" PRId64, i > 0 ? ", " : "", parameter.length, parameter.name,
-            parameter.length > 0 ? "=" : "", call->arguments[i]);
+        struct call_argument parameter = next_parameter(&list);
+        put(out, "%s%.*s%s%" PRId64, i > 0 ? ", " : "", parameter.name_length, parameter.name,
+            parameter.name_length > 0 ? "=" : "", call->arguments[i]);
     }
 }
 
@@ -423,8 +707,13 @@ void call_format(const struct call *call, char *text, size_t capacity)
     const char *name = call_name(call->kind);
     struct writer out = {.text = text, .capacity = capacity, .separator = ""};
     put(&out, "%s(", name != NULL ? name : "unknown call");
-    if (has_mpi_arguments(call)) {
-        put_mpi_arguments(&out, call);
+    struct call_argument arguments[CALL_MAX_PARAMETERS];
+    int count = call_split_mpi(call, arguments);
+    for (int i = 0; i < count; i++) {
+        put_mpi_argument(&out, &arguments[i]);
+    }
+    if (count >= 0) {
+        put_mpi_pointers(&out, call);
     } else {
         put_numbers(&out, call);
     }

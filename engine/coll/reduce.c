@@ -11,7 +11,7 @@ static struct coll_buffer reduce_to(struct coll_schedule *schedule, struct coll_
     struct coll_buffer partial = input, spare = {0};
     for (int32_t distance = 1; distance < min_rank(span, size - node); distance *= 2) {
         struct coll_buffer child =
-            spare.base != NULL ? spare : schedule_scratch(schedule, input.count, input.type);
+            spare.type != NULL ? spare : schedule_scratch(schedule, input.count, input.type);
         schedule_recv(schedule, child, rank_after(schedule, rank, distance));
         schedule_wait(schedule);
         schedule_combine(schedule, partial, child);
@@ -30,7 +30,7 @@ static struct coll_buffer reduce_to(struct coll_schedule *schedule, struct coll_
 void coll_reduce(struct coll_schedule *schedule, struct coll_buffer input, void *result,
                  struct coll_op op, int32_t root)
 {
-    if (input.count == 0) {
+    if (buffer_bytes(input) == 0) {
         return;
     }
     schedule->op = op;
@@ -47,16 +47,11 @@ void coll_reduce(struct coll_schedule *schedule, struct coll_buffer input, void 
     schedule_wait(schedule);
 }
 
-void coll_reduce_scatter(struct coll_schedule *schedule, struct coll_buffer input, void *result,
-                         const int *counts, struct coll_op op)
+void schedule_share_out(struct coll_schedule *schedule, struct coll_buffer total, void *result,
+                        const int *counts)
 {
-    if (input.count == 0) {
-        return;
-    }
-    schedule->op = op;
     int32_t rank = schedule->team.rank;
-    struct coll_buffer total = reduce_to(schedule, input, 0);
-    struct coll_buffer output = {result, (size_t)counts[rank], input.type};
+    struct coll_buffer output = {result, (size_t)counts[rank], total.type};
     if (rank == 0) {
         ptrdiff_t first = counts[0];
         for (int32_t peer = 1; peer < schedule->team.size; first += counts[peer++]) {
@@ -71,28 +66,58 @@ void coll_reduce_scatter(struct coll_schedule *schedule, struct coll_buffer inpu
     schedule_wait(schedule);
 }
 
-/* Each round doubles the run of ranks, ending at its own, that a rank's result covers. */
-void coll_scan(struct coll_schedule *schedule, struct coll_buffer input, void *result,
-               struct coll_op op)
+void coll_reduce_scatter(struct coll_schedule *schedule, struct coll_buffer input, void *result,
+                         const int *counts, struct coll_op op)
 {
-    if (input.count == 0) {
-        return;
+    if (buffer_bytes(input) > 0) {
+        schedule->op = op;
+        schedule_share_out(schedule, reduce_to(schedule, input, 0), result, counts);
     }
-    schedule->op = op;
+}
+
+/* Each round doubles the run of ranks, ending at its own, that `inclusive` covers. `exclusive`
+ * covers the same without its own, and may be empty. */
+static void scan(struct coll_schedule *schedule, struct coll_buffer inclusive,
+                 struct coll_buffer exclusive)
+{
     int32_t rank = schedule->team.rank, size = schedule->team.size;
-    struct coll_buffer output = {result, input.count, input.type};
-    struct coll_buffer lower = schedule_scratch(schedule, rank > 0 ? input.count : 0, input.type);
-    schedule_copy(schedule, input, output);
+    struct coll_buffer lower =
+        schedule_scratch(schedule, rank > 0 ? inclusive.count : 0, inclusive.type);
     for (int32_t distance = 1; distance < size; distance *= 2) {
         if (rank >= distance) {
             schedule_recv(schedule, lower, rank - distance);
         }
         if (rank + distance < size) {
-            schedule_send(schedule, output, rank + distance);
+            schedule_send(schedule, inclusive, rank + distance);
         }
         schedule_wait(schedule);
-        if (rank >= distance) {
-            schedule_combine(schedule, lower, output);
+        if (rank >= distance && exclusive.count > 0) {
+            (distance == 1 ? schedule_copy : schedule_combine)(schedule, lower, exclusive);
         }
+        if (rank >= distance) {
+            schedule_combine(schedule, lower, inclusive);
+        }
+    }
+}
+
+void coll_scan(struct coll_schedule *schedule, struct coll_buffer input, void *result,
+               struct coll_op op)
+{
+    if (buffer_bytes(input) > 0) {
+        struct coll_buffer output = {result, input.count, input.type};
+        schedule->op = op;
+        schedule_copy(schedule, input, output);
+        scan(schedule, output, (struct coll_buffer){0});
+    }
+}
+
+void coll_exscan(struct coll_schedule *schedule, struct coll_buffer input, void *result,
+                 struct coll_op op)
+{
+    if (buffer_bytes(input) > 0) {
+        struct coll_buffer inclusive = schedule_scratch(schedule, input.count, input.type);
+        schedule->op = op;
+        schedule_copy(schedule, input, inclusive);
+        scan(schedule, inclusive, (struct coll_buffer){result, input.count, input.type});
     }
 }

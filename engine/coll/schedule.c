@@ -1,7 +1,6 @@
 #include "engine/coll/schedule.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "engine/base/memory.h"
 
@@ -10,21 +9,26 @@ enum step_kind {
     STEP_RECV,
     STEP_WAIT,
     STEP_COPY,
-    STEP_COMBINE
+    STEP_COMBINE,
+    STEP_CONTINUE
 };
 
 struct step {
     enum step_kind kind;
     int32_t peer;
-    struct coll_buffer from, to;
+    union {
+        struct {
+            struct coll_buffer from, to;
+        };
+        struct {
+            coll_continuation *next;
+            void *argument;
+        };
+    };
 };
 
-struct scratch {
-    struct scratch *next;
-    max_align_t bytes[];
-};
-
-const struct coll_type coll_byte = {.packed_bytes = 1, .extent_bytes = 1, .grain_bytes = 1};
+const struct coll_type coll_byte = {
+    .packed_bytes = 1, .extent_bytes = 1, .grain_bytes = 1, .span = {0, 1}};
 
 /* ---- Building. ---- */
 
@@ -46,7 +50,11 @@ static void append(struct coll_schedule *schedule, struct step step)
 
 static int32_t comm_rank(const struct coll_schedule *schedule, int32_t member)
 {
-    return schedule->team.comm_ranks != NULL ? schedule->team.comm_ranks[member] : member;
+    const struct coll_team *team = &schedule->team;
+    if (member >= team->size) {
+        return team->remote_first + member - team->size;
+    }
+    return team->comm_ranks != NULL ? team->comm_ranks[member] : team->first + member;
 }
 
 void schedule_send(struct coll_schedule *schedule, struct coll_buffer buffer, int32_t peer)
@@ -93,46 +101,44 @@ bool schedule_require_pair(struct coll_schedule *schedule)
     return schedule->team.size <= 2;
 }
 
+void coll_schedule_then(struct coll_schedule *schedule, coll_continuation *next, void *argument)
+{
+    schedule_wait(schedule);
+    append(schedule, (struct step){.kind = STEP_CONTINUE, .next = next, .argument = argument});
+}
+
 struct coll_buffer schedule_scratch(struct coll_schedule *schedule, size_t count,
                                     const struct coll_type *type)
 {
-    struct scratch *scratch = memory_alloc(sizeof *scratch + count * type->extent_bytes);
-    scratch->next = schedule->scratch;
-    schedule->scratch = scratch;
-    return (struct coll_buffer){scratch->bytes, count, type};
+    size_t index = schedule->memory_count++;
+    if ((index & (index - 1)) == 0) {
+        schedule->memories = memory_resize(schedule->memories, 2 * index + 1, sizeof(void *));
+    }
+    return coll_buffer_create(count, type, &schedule->memories[index]);
+}
+
+void *coll_schedule_memory(struct coll_schedule *schedule, size_t bytes)
+{
+    return schedule_scratch(schedule, bytes, &coll_byte).base;
 }
 
 /* ---- Running. ---- */
 
-static void convert(struct coll_buffer from, struct coll_buffer to, size_t bytes)
-{
-    const struct pml_layout *source = from.type->layout, *target = to.type->layout;
-    if (source == NULL && target == NULL) {
-        memmove(to.base, from.base, bytes);
-    } else if (source == NULL) {
-        target->unpack(target, to.base, 0, from.base, bytes);
-    } else if (target == NULL) {
-        source->pack(source, from.base, 0, to.base, bytes);
-    } else {
-        char packed[1024];
-        for (size_t offset = 0; offset < bytes; offset += sizeof packed) {
-            size_t piece_bytes = min_size(sizeof packed, bytes - offset);
-            source->pack(source, from.base, offset, packed, piece_bytes);
-            target->unpack(target, to.base, offset, packed, piece_bytes);
-        }
-    }
-}
-
 static void copy(struct coll_schedule *schedule, struct coll_buffer from, struct coll_buffer to)
 {
-    size_t bytes = min_size(buffer_bytes(from), buffer_bytes(to));
+    size_t bytes = coll_copy(from, to);
     if (bytes < buffer_bytes(from)) {
         schedule->own_block.bytes = bytes;
         schedule->own_block.sent_bytes = buffer_bytes(from);
         schedule->own_block.error = HANGAR_ERR_TRUNCATED;
     }
-    if (bytes > 0 && (from.base != to.base || from.type != to.type)) {
-        convert(from, to, bytes);
+}
+
+static void continue_with(struct coll_schedule *schedule, coll_continuation *next, void *argument)
+{
+    if (schedule->own_block.error == HANGAR_OK) {
+        enum hangar_status status = next(schedule, argument);
+        schedule->own_block.error = status != HANGAR_OK ? status : schedule->own_block.error;
     }
 }
 
@@ -174,7 +180,10 @@ static bool advance(struct pml_request *batch, void *argument)
             copy(schedule, step->from, step->to);
             break;
         case STEP_COMBINE:
-            schedule->op.combine(&schedule->op, step->from.base, step->to.base, step->to.count);
+            coll_combine(&schedule->op, step->from, step->to);
+            break;
+        case STEP_CONTINUE:
+            continue_with(schedule, step->next, step->argument);
             break;
         }
     }
@@ -207,11 +216,10 @@ void coll_schedule_run(struct coll_schedule *schedule, struct pml_status *status
 
 void coll_schedule_free(struct coll_schedule *schedule)
 {
-    while (schedule->scratch != NULL) {
-        struct scratch *scratch = schedule->scratch;
-        schedule->scratch = scratch->next;
-        free(scratch);
+    for (size_t i = 0; i < schedule->memory_count; i++) {
+        free(schedule->memories[i]);
     }
+    free(schedule->memories);
     free(schedule->steps);
     free(schedule);
 }

@@ -1,5 +1,6 @@
 /* What algorithms are written in. Steps run in order. Sends and receives are only started, and
- * schedule_wait() holds back later steps until all of them have completed. */
+ * schedule_wait() holds back later steps until all of them have completed. The ranks of a
+ * team's other group follow its own. */
 #ifndef HANGAR_COLL_SCHEDULE_H
 #define HANGAR_COLL_SCHEDULE_H
 
@@ -11,7 +12,8 @@ struct coll_schedule {
     struct coll_op op;
     struct step *steps;
     size_t step_count, step_capacity, next_step;
-    struct scratch *scratch;
+    void **memories;
+    size_t memory_count;
     struct pml_request *request;
     struct pml_status own_block; /* Says so if a local copy did not fit, or the algorithm. */
 };
@@ -37,17 +39,14 @@ bool schedule_require_pair(struct coll_schedule *schedule);
 struct coll_buffer schedule_scratch(struct coll_schedule *schedule, size_t count,
                                     const struct coll_type *type);
 
-extern const struct coll_type coll_byte;
-
-static inline size_t buffer_bytes(struct coll_buffer buffer)
-{
-    return buffer.count * buffer.type->packed_bytes;
-}
+/* Rank 0 holds `total`, and gives each rank the next `counts[rank]` elements of it. */
+void schedule_share_out(struct coll_schedule *schedule, struct coll_buffer total, void *result,
+                        const int *counts);
 
 static inline struct coll_buffer buffer_slice(struct coll_buffer buffer, ptrdiff_t first,
                                               size_t count)
 {
-    ptrdiff_t offset = first * (ptrdiff_t)buffer.type->extent_bytes;
+    ptrdiff_t offset = first * buffer.type->extent_bytes;
     return (struct coll_buffer){count == 0 ? NULL : (char *)buffer.base + offset, count,
                                 buffer.type};
 }
@@ -71,6 +70,9 @@ static inline struct coll_buffer blocks_range(struct coll_blocks blocks, int32_t
 
 static inline struct coll_buffer blocks_at(struct coll_blocks blocks, int32_t rank)
 {
+    if (blocks.list != NULL) {
+        return blocks.list[rank];
+    }
     if (blocks.counts == NULL) {
         return blocks_range(blocks, rank, 1);
     }

@@ -23,6 +23,11 @@ void mpi_open(struct mpi_call *call, enum call_kind kind, const void *return_add
     call->last_handler = MPI_ERRHANDLER_NULL;
     call->comm = NULL;
     call->lacks_comm = false;
+    call->reads_status = false;
+    call->user_handler = NULL;
+    call->holds = (struct mpi_holds){0};
+    call->bottom = NULL;
+    call->scratch[0] = call->scratch[1] = NULL;
     call->arguments = call->few_arguments;
     call->arguments[0] = 0;
     call->argument_count = 1;
@@ -73,13 +78,26 @@ void mpi_record_pointer(struct mpi_call *call, const void *pointer, bool used)
     call->pointer_count++;
 }
 
-void mpi_record_array(struct mpi_call *call, const int *elements, int length)
+int mpi_record_length(struct mpi_call *call, const void *elements, int length)
 {
     mpi_record_pointer(call, elements, length > 0);
     int recorded = elements != NULL && length > 0 && gate_wants_arguments() ? length : 0;
     mpi_record(call, recorded);
-    for (int i = 0; i < recorded; i++) {
+    return recorded;
+}
+
+void mpi_record_array(struct mpi_call *call, const int *elements, int length)
+{
+    for (int i = 0, recorded = mpi_record_length(call, elements, length); i < recorded; i++) {
         mpi_record(call, elements[i]);
+    }
+}
+
+void mpi_record_text(struct mpi_call *call, const char *text, int max_length)
+{
+    int length = text != NULL ? (int)strnlen(text, (size_t)max_length) : 1;
+    for (int i = 0, recorded = mpi_record_length(call, text, length); i < recorded; i++) {
+        mpi_record(call, (unsigned char)text[i]);
     }
 }
 
@@ -87,9 +105,10 @@ void *mpi_record_object(struct mpi_call *call, enum object_kind kind, int handle
 {
     struct object *object = mpi_find(call->mpi, kind, handle);
     if (object != NULL) {
-        mpi_record(call,
-                   kind == OBJECT_REQUEST ? object_age_of_request(object->name) : object->name);
-    } else if (handle == object_null_handle(kind)) {
+        mpi_record(call, object_age_of(kind, object->name));
+    } else if (kind >= OBJECT_DATATYPE) {
+        mpi_record(call, handle);
+    } else if (handle == object_class_of(kind)->null_handle) {
         mpi_record(call, CALL_OBJECT_NULL);
     } else {
         mpi_record(call, -1 - (int64_t)(uint32_t)handle);
@@ -97,17 +116,28 @@ void *mpi_record_object(struct mpi_call *call, enum object_kind kind, int handle
     return object;
 }
 
+int mpi_record_handle_at(struct mpi_call *call, enum object_kind kind, const int *handle)
+{
+    int value = handle != NULL ? *handle : object_class_of(kind)->null_handle;
+    mpi_record_object(call, kind, value);
+    mpi_record_pointer(call, handle, true);
+    return value;
+}
+
 void mpi_record_comm(struct mpi_call *call, MPI_Comm comm)
 {
     call->comm = mpi_record_object(call, OBJECT_COMM, comm);
     call->comm_handle = comm;
-    call->lacks_comm = call->comm == NULL;
+    call->lacks_comm = call->comm == NULL || call->comm->team.comm == NULL;
 }
 
 /* ---- Entering and leaving. ---- */
 
-static void pass_gate(const struct mpi_call *call)
+static void pass_gate(struct mpi_call *call)
 {
+    for (size_t i = 0; i < call->place_count; i++) {
+        call->places[i] = call->places[i] != NULL ? call->places[i] : call->bottom;
+    }
     gate_call_begin(call->kind, call->return_address, call->arguments, call->argument_count,
                     call->places, call->place_count);
 }
@@ -121,8 +151,7 @@ static bool check_pointers(struct mpi_call *call)
     int length;
     const char *name =
         call_pointer_name(call->kind, (size_t)__builtin_ctzll(null_pointers), &length);
-    bool status =
-        strncmp(name, "status", strlen("status")) == 0 && call->kind != CALL_MPI_GET_COUNT;
+    bool status = strncmp(name, "status", strlen("status")) == 0 && !call->reads_status;
     return mpi_fail(call, MPI_ERR_ARG, "%.*s is a null pointer, but must point to memory%s", length,
                     name, status ? " or be MPI_STATUS_IGNORE" : "");
 }
@@ -143,23 +172,68 @@ bool mpi_begin(struct mpi_call *call)
     if (!check_pointers(call)) {
         return false;
     }
+    if (call->lacks_comm && call->comm != NULL) {
+        return mpi_fail(call, MPI_ERR_COMM,
+                        "comm cannot be used until its MPI_Comm_idup has completed");
+    }
     return !call->lacks_comm ||
-           mpi_fail_handle(call, MPI_ERR_COMM, "comm", call->comm_handle,
-                           "a communicator that has been created and not freed");
+           mpi_check_object(call, OBJECT_COMM, "comm", call->comm_handle) != NULL;
 }
 
+/* The program's handler runs last, so that its own calls simply follow this one in a trace. */
 int mpi_end(struct mpi_call *call)
 {
     gate_call_end();
     if (call->arguments != call->few_arguments) {
         free(call->arguments);
     }
-    return call->error;
+    free(call->scratch[0]);
+    free(call->scratch[1]);
+    mpi_holds_release(call->holds);
+    int error = call->error;
+    if (call->user_handler != NULL) {
+        call->user_handler(&call->user_handler_comm, &call->error);
+    }
+    return error;
+}
+
+void mpi_callback_begin(void)
+{
+    gate_call_end();
+}
+
+bool mpi_callback_end(struct mpi_call *call, const char *name, int code, int flag)
+{
+    const int64_t arguments[] = {0, code, flag != 0};
+    gate_call_begin(CALL_MPI_CALLBACK_RETURN, call->return_address, arguments,
+                    ARRAY_LENGTH(arguments), NULL, 0);
+    gate_thread_record()->call = call->kind;
+    return code == MPI_SUCCESS || mpi_fail(call, code, "the program's %s returned %d", name, code);
+}
+
+/* ---- Objects. ---- */
+
+void *mpi_object_create(const struct mpi_call *call, enum object_kind kind)
+{
+    lock_acquire(&call->mpi->lock);
+    void *object = object_create(&call->mpi->objects[kind]);
+    lock_release(&call->mpi->lock);
+    return object;
+}
+
+void mpi_object_destroy(const struct mpi_call *call, enum object_kind kind, int *handle)
+{
+    lock_acquire(&call->mpi->lock);
+    free(map_remove(&call->mpi->names, (uint32_t)*handle));
+    object_destroy(&call->mpi->objects[kind], mpi_find(call->mpi, kind, *handle));
+    lock_release(&call->mpi->lock);
+    *handle = object_class_of(kind)->null_handle;
 }
 
 /* ---- Errors. ---- */
 
-static MPI_Errhandler handler_of(const struct mpi_call *call)
+/* Also notes the communicator that the handler is to be given. */
+static MPI_Errhandler handler_of(struct mpi_call *call)
 {
     if (call->mpi == NULL) {
         return MPI_ERRORS_ARE_FATAL;
@@ -170,6 +244,7 @@ static MPI_Errhandler handler_of(const struct mpi_call *call)
         comm = mpi_find(call->mpi, OBJECT_COMM, MPI_COMM_WORLD);
     }
     MPI_Errhandler handler = comm != NULL ? comm->handler : call->last_handler;
+    call->user_handler_comm = comm != NULL ? comm->object.handle : MPI_COMM_NULL;
     lock_release(&call->mpi->lock);
     return handler;
 }
@@ -177,7 +252,9 @@ static MPI_Errhandler handler_of(const struct mpi_call *call)
 bool mpi_fail(struct mpi_call *call, int error, const char *format, ...)
 {
     call->error = error;
-    if (handler_of(call) == MPI_ERRORS_RETURN) {
+    MPI_Errhandler handler = handler_of(call);
+    call->user_handler = mpi_errhandler_function(call->mpi, handler);
+    if (handler == MPI_ERRORS_RETURN || call->user_handler != NULL) {
         return false;
     }
     char text[BOARD_TEXT_BYTES];
@@ -185,10 +262,11 @@ bool mpi_fail(struct mpi_call *call, int error, const char *format, ...)
     va_start(values, format);
     vsnprintf(text, sizeof text, format, values);
     va_end(values);
-    gate_fail(FAILURE_MPI_ERROR, error, "%s (%s)", text, mpi_error_name(error));
+    gate_fail(FAILURE_MPI_ERROR, (uint8_t)error != 0 ? (uint8_t)error : MPI_ERR_UNKNOWN, "%s (%s)",
+              text, mpi_error_name(error));
 }
 
-static const char *handle_name(int handle)
+const char *mpi_handle_name(int handle)
 {
     switch (handle) {
     case MPI_COMM_NULL:
@@ -209,17 +287,37 @@ static const char *handle_name(int handle)
 bool mpi_fail_handle(struct mpi_call *call, int error, const char *name, int handle,
                      const char *expected)
 {
-    if (handle_name(handle) != NULL) {
-        return mpi_fail(call, error, "%s is %s, but must be %s", name, handle_name(handle),
+    if (mpi_handle_name(handle) != NULL) {
+        return mpi_fail(call, error, "%s is %s, but must be %s", name, mpi_handle_name(handle),
                         expected);
     }
     return mpi_fail(call, error, "%s is 0x%x, but must be %s", name, (unsigned)handle, expected);
 }
 
+void *mpi_check_object(struct mpi_call *call, enum object_kind kind, const char *name, int handle)
+{
+    void *object = mpi_find(call->mpi, kind, handle);
+    if (object == NULL) {
+        const struct object_class *class = object_class_of(kind);
+        mpi_fail_handle(call, class->error, name, handle, class->expected);
+    }
+    return object;
+}
+
+bool mpi_check_range(struct mpi_call *call, int error, const char *name, long value, long least,
+                     long most)
+{
+    if (value < least && most >= INT32_MAX) {
+        return mpi_fail(call, error, "%s is %ld, but must be %ld or more", name, value, least);
+    }
+    return (value >= least && value <= most) ||
+           mpi_fail(call, error, "%s is %ld, but must be from %ld to %ld", name, value, least,
+                    most);
+}
+
 bool mpi_check_count(struct mpi_call *call, const char *name, int count)
 {
-    return count >= 0 ||
-           mpi_fail(call, MPI_ERR_COUNT, "%s is %d, but must be 0 or more", name, count);
+    return count >= 0 || mpi_check_range(call, MPI_ERR_COUNT, name, count, 0, INT32_MAX);
 }
 
 bool mpi_check_tag(struct mpi_call *call, const char *name, int tag)
@@ -233,7 +331,7 @@ bool mpi_check_buffer(struct mpi_call *call, const char *name, const void *buffe
         return mpi_fail(call, MPI_ERR_BUFFER, "%s is MPI_IN_PLACE, but must be a buffer here",
                         name);
     }
-    return buffer != NULL || count == 0 ||
+    return buffer != NULL || count == 0 || call->bottom != NULL ||
            mpi_fail(call, MPI_ERR_BUFFER, "%s is a null pointer, but must hold %zu element%s", name,
                     count, count == 1 ? "" : "s");
 }

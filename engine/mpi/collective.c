@@ -1,17 +1,14 @@
 /* The collectives' shared steps, barrier and broadcast. */
 #include "engine/mpi/collective.h"
 
+#include <assert.h>
+
 #include "engine/mpi/request.h"
 
 struct coll_schedule *mpi_schedule_create(struct mpi_call *call, int32_t tag)
 {
-    if (tag == NEXT_NONBLOCKING_TAG) {
-        lock_acquire(&call->mpi->lock);
-        uint32_t ordinal = call->comm->nonblocking_collectives++;
-        lock_release(&call->mpi->lock);
-        tag = TAG_FIRST_NONBLOCKING - (int32_t)(ordinal % TAG_NONBLOCKING_COUNT);
-    }
-    return coll_schedule_create(&call->comm->team, tag);
+    return coll_schedule_create(&call->comm->team,
+                                tag == NEXT_NONBLOCKING_TAG ? mpi_comm_next_tag(call) : tag);
 }
 
 int mpi_end_blocking(struct mpi_call *call, struct coll_schedule *schedule)
@@ -26,33 +23,38 @@ int mpi_end_nonblocking(struct mpi_call *call, struct coll_schedule *schedule, M
 {
     if (schedule != NULL) {
         struct pml_request *batch = coll_schedule_start(schedule, true);
-        *request =
-            mpi_request_create(call, (struct mpi_operation){OPERATION_COLLECTIVE, batch, schedule});
+        *request = mpi_request_create(
+            call, (struct mpi_operation){OPERATION_COLLECTIVE, batch, .schedule = schedule});
     }
     return mpi_end(call);
 }
 
-bool mpi_record_root(struct mpi_call *call, MPI_Comm comm, int root)
+struct mpi_role mpi_record_root(struct mpi_call *call, MPI_Comm comm, int root)
 {
     mpi_record_comm(call, comm);
     mpi_record(call, root);
-    return call->comm != NULL && call->comm->team.rank == root;
+    if (call->comm != NULL && call->comm->remote != NULL) {
+        return (struct mpi_role){root == MPI_ROOT, root >= 0};
+    }
+    return (struct mpi_role){call->comm != NULL && call->comm->team.rank == root, true};
 }
 
 bool mpi_check_root(struct mpi_call *call, int root)
 {
-    return mpi_check_rank(call, MPI_ERR_ROOT, "root", root, "");
+    static_assert(MPI_ROOT == COLL_ROOT_HERE && MPI_PROC_NULL == COLL_ROOT_BESIDE,
+                  "passed as they are");
+    if (call->comm->remote == NULL) {
+        return mpi_check_rank(call, MPI_ERR_ROOT, "root", root, "");
+    }
+    return root == MPI_ROOT || root == MPI_PROC_NULL ||
+           mpi_check_rank(call, MPI_ERR_ROOT, "root", root, ", MPI_ROOT or MPI_PROC_NULL");
 }
 
-void mpi_record_per_rank(struct mpi_call *call, const int *elements, bool used)
-{
-    mpi_record_array(call, elements, used && call->comm != NULL ? call->comm->team.size : 0);
-}
-
-bool mpi_check_counts(struct mpi_call *call, const char *name, const int *counts, size_t *total)
+bool mpi_check_counts(struct mpi_call *call, const char *name, const int *counts, int length,
+                      size_t *total)
 {
     *total = 0;
-    for (int32_t rank = 0; rank < call->comm->team.size; rank++) {
+    for (int32_t rank = 0; rank < length; rank++) {
         if (counts[rank] < 0) {
             return mpi_fail(call, MPI_ERR_COUNT, "%ss[%d] is %d, but must be 0 or more", name, rank,
                             counts[rank]);
@@ -64,7 +66,7 @@ bool mpi_check_counts(struct mpi_call *call, const char *name, const int *counts
 
 bool mpi_check_apart(struct mpi_call *call, const void *sendbuf, const void *recvbuf, size_t count)
 {
-    return sendbuf != recvbuf || count == 0 ||
+    return sendbuf != recvbuf || sendbuf == MPI_BOTTOM || count == 0 ||
            mpi_fail(call, MPI_ERR_BUFFER,
                     "sendbuf and recvbuf are the same buffer; pass MPI_IN_PLACE as sendbuf");
 }
@@ -78,7 +80,7 @@ static struct coll_schedule *plan_barrier(struct mpi_call *call, int32_t tag, MP
         return NULL;
     }
     struct coll_schedule *schedule = mpi_schedule_create(call, tag);
-    coll_barrier(schedule);
+    mpi_operations(call)->barrier(schedule);
     return schedule;
 }
 
@@ -104,14 +106,16 @@ static struct coll_schedule *plan_bcast(struct mpi_call *call, int32_t tag, void
 {
     static const struct mpi_data_names names = {"buffer", "count", "datatype"};
     struct mpi_data data = {base, count, datatype, &names};
-    struct coll_buffer buffer;
-    mpi_record_root(call, comm, root);
-    mpi_record_data(call, data);
-    if (!mpi_begin(call) || !mpi_check_root(call, root) || !mpi_check_data(call, data, &buffer)) {
+    struct coll_buffer buffer = {0};
+    struct mpi_role role = mpi_record_root(call, comm, root);
+    bool used = role.root || role.leaf;
+    mpi_record_data(call, used ? data : (struct mpi_data){.datatype = MPI_DATATYPE_NULL});
+    if (!mpi_begin(call) || !mpi_check_root(call, root) ||
+        (used && !mpi_check_data(call, data, &buffer))) {
         return NULL;
     }
     struct coll_schedule *schedule = mpi_schedule_create(call, tag);
-    coll_bcast(schedule, buffer, root);
+    mpi_operations(call)->bcast(schedule, buffer, root);
     return schedule;
 }
 

@@ -19,15 +19,29 @@ int mpi_end_blocking(struct mpi_call *call, struct coll_schedule *schedule);
 int mpi_end_nonblocking(struct mpi_call *call, struct coll_schedule *schedule,
                         MPI_Request *request);
 
-/* Records the communicator and the root. Returns whether this rank is the root. */
-bool mpi_record_root(struct mpi_call *call, MPI_Comm comm, int root);
+static inline const struct coll_operations *mpi_operations(const struct mpi_call *call)
+{
+    return coll_operations_of(&call->comm->team);
+}
+
+/* What this rank does in a rooted operation. In an intra-communicator the root is a leaf too; in an
+ * inter-communicator the rest of the root's group is neither. */
+struct mpi_role {
+    bool root, leaf;
+};
+
+/* Records the communicator and the root. */
+struct mpi_role mpi_record_root(struct mpi_call *call, MPI_Comm comm, int root);
 bool mpi_check_root(struct mpi_call *call, int root);
 
-/* Records an array with an element for each rank. */
-void mpi_record_per_rank(struct mpi_call *call, const int *elements, bool used);
+static inline bool mpi_allows_in_place(const struct mpi_call *call)
+{
+    return call->comm == NULL || call->comm->remote == NULL;
+}
 
-/* Checks a count for each rank, and adds them up. */
-bool mpi_check_counts(struct mpi_call *call, const char *name, const int *counts, size_t *total);
+/* Checks `length` counts, and adds them up. */
+bool mpi_check_counts(struct mpi_call *call, const char *name, const int *counts, int length,
+                      size_t *total);
 
 bool mpi_check_apart(struct mpi_call *call, const void *sendbuf, const void *recvbuf, size_t count);
 

@@ -43,42 +43,151 @@ static bool try_reserve(struct mpi *mpi, uint16_t context)
     return reserved;
 }
 
-/* Finds the furthest and the nearest of the members' positions. */
-static bool compare_positions(struct mpi_call *call, const struct coll_team *team, int32_t tag,
-                              int32_t position, int32_t *furthest, int32_t *nearest)
+/* ---- The search. ---- */
+
+struct search {
+    struct mpi *mpi;
+    uint64_t seed;
+    int32_t position;
+    int32_t extremes[2]; /* Once voted on: the furthest position, and minus the nearest. */
+    mpi_context_agreed *agreed;
+    void *argument;
+};
+
+static uint16_t pick_of(const struct search *search)
 {
-    int32_t extremes[2] = {position, -position};
-    struct coll_buffer buffer = {extremes, 2, &mpi_datatype_find(MPI_INT32_T)->shape};
-    struct coll_op max;
-    mpi_check_op(call, MPI_MAX, MPI_INT32_T, &max);
-    struct coll_schedule *schedule = coll_schedule_create(team, tag);
-    coll_allreduce(schedule, buffer, extremes, max);
-    bool ran = mpi_run_collective(call, schedule);
-    *furthest = extremes[0];
-    *nearest = -extremes[1];
-    return ran;
+    return context_at(search->seed, search->position);
+}
+
+static void pick(struct search *search)
+{
+    while (search->position < CONTEXTS && !try_reserve(search->mpi, pick_of(search))) {
+        search->position++;
+    }
+    search->extremes[0] = search->position;
+    search->extremes[1] = -search->position;
+}
+
+static bool is_unanimous(const struct search *search)
+{
+    return search->extremes[0] == -search->extremes[1] && search->position < CONTEXTS;
+}
+
+/* Gives up the pick, and returns whether there are ids left to try. */
+static bool move_on(struct search *search)
+{
+    if (search->position < CONTEXTS) {
+        mpi_context_unreserve(search->mpi, pick_of(search));
+    }
+    search->position = search->extremes[0];
+    return search->position < CONTEXTS;
+}
+
+static void keep_greater(const struct coll_op *op, const void *left, void *right, size_t count)
+{
+    (void)op;
+    const int32_t *theirs = left;
+    for (int32_t *own = right; count-- > 0; own++, theirs++) {
+        *own = *theirs > *own ? *theirs : *own;
+    }
+}
+
+void mpi_context_plan_vote(struct coll_schedule *schedule, int32_t numbers[2])
+{
+    struct coll_buffer buffer = {numbers, 2, &mpi_datatype_predefined(MPI_INT32_T)->shape};
+    coll_allreduce(schedule, buffer, numbers, (struct coll_op){keep_greater, .commutative = true});
+}
+
+bool mpi_context_fail(struct mpi_call *call)
+{
+    return mpi_fail(call, MPI_ERR_INTERN,
+                    "none of the %d context ids is free on every member; free some communicators",
+                    CONTEXTS - 1);
+}
+
+static uint64_t seed_for_child(struct mpi_call *call)
+{
+    lock_acquire(&call->mpi->lock);
+    uint64_t seed = hash_mix(hash_mix(0, call->comm->context), call->comm->children++);
+    lock_release(&call->mpi->lock);
+    return seed;
+}
+
+/* ---- Blocking. ---- */
+
+bool mpi_context_agree_by(struct mpi_call *call, mpi_context_vote *vote, void *argument,
+                          uint64_t seed, uint16_t *context)
+{
+    struct search search = {call->mpi, .seed = seed};
+    bool voted;
+    do {
+        pick(&search);
+        voted = vote(call, argument, search.extremes);
+        if (voted && is_unanimous(&search)) {
+            *context = pick_of(&search);
+            return true;
+        }
+    } while (move_on(&search) && voted);
+    return voted && mpi_context_fail(call);
+}
+
+struct electorate {
+    const struct coll_team *team;
+    int32_t tag;
+};
+
+static bool vote_in_team(struct mpi_call *call, void *argument, int32_t numbers[2])
+{
+    const struct electorate *electorate = argument;
+    struct coll_schedule *schedule = coll_schedule_create(electorate->team, electorate->tag);
+    mpi_context_plan_vote(schedule, numbers);
+    return mpi_run_collective(call, schedule);
 }
 
 bool mpi_context_agree(struct mpi_call *call, const struct coll_team *team, int32_t tag,
                        uint64_t seed, uint16_t *context)
 {
-    for (int32_t position = 0, furthest, nearest; position < CONTEXTS; position = furthest) {
-        while (position < CONTEXTS && !try_reserve(call->mpi, context_at(seed, position))) {
-            position++;
-        }
-        *context = context_at(seed, position);
-        bool ran = compare_positions(call, team, tag, position, &furthest, &nearest);
-        if (ran && furthest == nearest && position < CONTEXTS) {
-            return true;
-        }
-        if (position < CONTEXTS) {
-            mpi_context_unreserve(call->mpi, *context);
-        }
-        if (!ran) {
-            return false;
-        }
+    return mpi_context_agree_by(call, vote_in_team, &(struct electorate){team, tag}, seed, context);
+}
+
+bool mpi_context_agree_on_child(struct mpi_call *call, int32_t tag, uint16_t *context)
+{
+    struct coll_team everyone = mpi_comm_everyone(call->comm);
+    return mpi_context_agree(call, &everyone, tag, seed_for_child(call), context);
+}
+
+/* ---- In the background. ---- */
+
+static coll_continuation count_votes;
+
+static void plan_round(struct coll_schedule *schedule, struct search *search)
+{
+    pick(search);
+    mpi_context_plan_vote(schedule, search->extremes);
+    coll_schedule_then(schedule, count_votes, search);
+}
+
+static enum hangar_status count_votes(struct coll_schedule *schedule, void *argument)
+{
+    struct search *search = argument;
+    if (is_unanimous(search)) {
+        search->agreed(search->mpi, search->argument, pick_of(search));
+    } else if (move_on(search)) {
+        plan_round(schedule, search);
+    } else {
+        return HANGAR_ERR_EXISTS;
     }
-    return mpi_fail(call, MPI_ERR_INTERN,
-                    "none of the %d context ids is free on every member; free some communicators",
-                    CONTEXTS - 1);
+    return HANGAR_OK;
+}
+
+struct coll_schedule *mpi_context_plan_child(struct mpi_call *call, int32_t tag,
+                                             mpi_context_agreed *agreed, void *argument)
+{
+    struct coll_team everyone = mpi_comm_everyone(call->comm);
+    struct coll_schedule *schedule = coll_schedule_create(&everyone, tag);
+    struct search *search = coll_schedule_memory(schedule, sizeof *search);
+    *search =
+        (struct search){call->mpi, seed_for_child(call), .agreed = agreed, .argument = argument};
+    plan_round(schedule, search);
+    return schedule;
 }

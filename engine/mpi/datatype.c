@@ -1,128 +1,66 @@
+/* Datatypes' handles, and the buffers that calls describe with them. */
 #include "engine/mpi/datatype.h"
 
-#include <limits.h>
-#include <string.h>
+#include <stdlib.h>
 
 #include "engine/base/memory.h"
-#include "engine/mpi/request.h"
 
-/* ---- Pairs with padding, which is neither sent nor overwritten. ---- */
-
-struct pair_layout {
-    struct pml_layout layout;
-    size_t value_bytes, index_offset, extent_bytes;
+/* No program's memory starts lower, so only a type that starts here or above suits MPI_BOTTOM. */
+enum {
+    LOWEST_ADDRESS = 4096
 };
 
-/* Finds packed byte `offset` in the buffer. Returns how many bytes of its field start there. */
-static size_t pair_locate(const struct pml_layout *layout, size_t offset, size_t *position)
-{
-    const struct pair_layout *pair = (const struct pair_layout *)layout;
-    size_t packed_bytes = pair->value_bytes + sizeof(int), within = offset % packed_bytes;
-    *position = offset / packed_bytes * pair->extent_bytes + within;
-    if (within < pair->value_bytes) {
-        return pair->value_bytes - within;
-    }
-    *position += pair->index_offset - pair->value_bytes;
-    return packed_bytes - within;
-}
-
-static void pair_pack(const struct pml_layout *layout, const void *base, size_t offset,
-                      void *packed, size_t bytes)
-{
-    for (size_t done = 0; done < bytes;) {
-        size_t position;
-        size_t run_bytes = min_size(pair_locate(layout, offset + done, &position), bytes - done);
-        memcpy((char *)packed + done, (const char *)base + position, run_bytes);
-        done += run_bytes;
-    }
-}
-
-static void pair_unpack(const struct pml_layout *layout, void *base, size_t offset,
-                        const void *packed, size_t bytes)
-{
-    for (size_t done = 0; done < bytes;) {
-        size_t position;
-        size_t run_bytes = min_size(pair_locate(layout, offset + done, &position), bytes - done);
-        memcpy((char *)base + position, (const char *)packed + done, run_bytes);
-        done += run_bytes;
-    }
-}
-
-#define VALUE_BYTES(pair) sizeof(((struct pair *)NULL)->value)
-#define PAIR_LAYOUT(pair) \
-    static const struct pair_layout pair##_layout = {{pair_pack, pair_unpack}, \
-                                                     VALUE_BYTES(pair), \
-                                                     offsetof(struct pair, index), \
-                                                     sizeof(struct pair)}
-PAIR_LAYOUT(short_int);
-PAIR_LAYOUT(long_int);
-PAIR_LAYOUT(double_int);
-PAIR_LAYOUT(long_double_int);
-
-/* ---- The predefined datatypes. ---- */
-
-/* The low bits of their handles differ, except between pairs and the rest. */
-#define SLOT(handle) (((unsigned)(handle)&0x7f) + ((handle) < 0 ? 0x48 : 0))
-#define BASIC(handle, type, element) \
-    [SLOT(handle)] = {handle, element, {sizeof(type), sizeof(type), sizeof(type), NULL}}
-#define PAIR(handle, pair, element, grain, layout) \
-    [SLOT(handle)] = { \
-        handle, \
-        element, \
-        {VALUE_BYTES(pair) + sizeof(int), sizeof(struct pair), sizeof(grain), layout}}
-
-static const struct mpi_datatype predefined[] = {
-    BASIC(MPI_CHAR, char, ELEMENT_INT8),
-    BASIC(MPI_SIGNED_CHAR, signed char, ELEMENT_INT8),
-    BASIC(MPI_UNSIGNED_CHAR, unsigned char, ELEMENT_UINT8),
-    BASIC(MPI_BYTE, unsigned char, ELEMENT_BYTE),
-    BASIC(MPI_WCHAR, wchar_t, ELEMENT_TEXT),
-    BASIC(MPI_SHORT, short, ELEMENT_INT16),
-    BASIC(MPI_UNSIGNED_SHORT, unsigned short, ELEMENT_UINT16),
-    BASIC(MPI_INT, int, ELEMENT_INT32),
-    BASIC(MPI_UNSIGNED, unsigned, ELEMENT_UINT32),
-    BASIC(MPI_LONG, long, ELEMENT_INT64),
-    BASIC(MPI_UNSIGNED_LONG, unsigned long, ELEMENT_UINT64),
-    BASIC(MPI_LONG_LONG_INT, long long, ELEMENT_INT64),
-    BASIC(MPI_UNSIGNED_LONG_LONG, unsigned long long, ELEMENT_UINT64),
-    BASIC(MPI_FLOAT, float, ELEMENT_FLOAT),
-    BASIC(MPI_DOUBLE, double, ELEMENT_DOUBLE),
-    BASIC(MPI_LONG_DOUBLE, long double, ELEMENT_LONG_DOUBLE),
-    BASIC(MPI_PACKED, char, ELEMENT_TEXT),
-    BASIC(MPI_INT8_T, int8_t, ELEMENT_INT8),
-    BASIC(MPI_INT16_T, int16_t, ELEMENT_INT16),
-    BASIC(MPI_INT32_T, int32_t, ELEMENT_INT32),
-    BASIC(MPI_INT64_T, int64_t, ELEMENT_INT64),
-    BASIC(MPI_UINT8_T, uint8_t, ELEMENT_UINT8),
-    BASIC(MPI_UINT16_T, uint16_t, ELEMENT_UINT16),
-    BASIC(MPI_UINT32_T, uint32_t, ELEMENT_UINT32),
-    BASIC(MPI_UINT64_T, uint64_t, ELEMENT_UINT64),
-    BASIC(MPI_C_BOOL, bool, ELEMENT_BOOL),
-    BASIC(MPI_C_FLOAT_COMPLEX, float _Complex, ELEMENT_FLOAT_COMPLEX),
-    BASIC(MPI_C_DOUBLE_COMPLEX, double _Complex, ELEMENT_DOUBLE_COMPLEX),
-    BASIC(MPI_C_LONG_DOUBLE_COMPLEX, long double _Complex, ELEMENT_LONG_DOUBLE_COMPLEX),
-    BASIC(MPI_AINT, MPI_Aint, ELEMENT_INT64),
-    BASIC(MPI_OFFSET, MPI_Offset, ELEMENT_INT64),
-    BASIC(MPI_COUNT, MPI_Count, ELEMENT_INT64),
-    BASIC(MPI_CXX_BOOL, bool, ELEMENT_BOOL),
-    BASIC(MPI_CXX_FLOAT_COMPLEX, float _Complex, ELEMENT_FLOAT_COMPLEX),
-    BASIC(MPI_CXX_DOUBLE_COMPLEX, double _Complex, ELEMENT_DOUBLE_COMPLEX),
-    BASIC(MPI_CXX_LONG_DOUBLE_COMPLEX, long double _Complex, ELEMENT_LONG_DOUBLE_COMPLEX),
-    PAIR(MPI_2INT, int_int, ELEMENT_INT_INT, int, NULL),
-    PAIR(MPI_FLOAT_INT, float_int, ELEMENT_FLOAT_INT, int, NULL),
-    PAIR(MPI_SHORT_INT, short_int, ELEMENT_SHORT_INT, short, &short_int_layout.layout),
-    PAIR(MPI_LONG_INT, long_int, ELEMENT_LONG_INT, int, &long_int_layout.layout),
-    PAIR(MPI_DOUBLE_INT, double_int, ELEMENT_DOUBLE_INT, int, &double_int_layout.layout),
-    PAIR(MPI_LONG_DOUBLE_INT, long_double_int, ELEMENT_LONG_DOUBLE_INT, int,
-         &long_double_int_layout.layout),
+struct datatype_handle {
+    struct object object;
+    const struct mpi_datatype *type;
 };
+
+static void release_handle(void *object)
+{
+    mpi_typemap_release(((struct datatype_handle *)object)->type);
+}
+
+const struct object_class mpi_datatype_class = {
+    sizeof(struct datatype_handle),
+    release_handle,
+    MPI_DATATYPE_NULL,
+    0xcc000000,
+    MPI_ERR_TYPE,
+    "datatypes",
+    "a predefined C datatype, or one that has been created and not freed"};
 
 const struct mpi_datatype *mpi_datatype_find(MPI_Datatype handle)
 {
-    size_t slot = SLOT(handle);
-    bool known =
-        handle != 0 && slot < ARRAY_LENGTH(predefined) && predefined[slot].handle == handle;
-    return known ? &predefined[slot] : NULL;
+    const struct mpi_datatype *type = mpi_datatype_predefined(handle);
+    const struct datatype_handle *derived =
+        type == NULL ? mpi_find(mpi_current(), OBJECT_DATATYPE, handle) : NULL;
+    return derived != NULL ? derived->type : type;
+}
+
+MPI_Datatype mpi_datatype_publish(const struct mpi_call *call, const struct mpi_datatype *type)
+{
+    if (type->predefined != 0) {
+        return type->predefined;
+    }
+    struct datatype_handle *created = mpi_object_create(call, OBJECT_DATATYPE);
+    created->type = type;
+    return created->object.handle;
+}
+
+void mpi_holds_release(struct mpi_holds holds)
+{
+    for (size_t i = 0; i < holds.count; i++) {
+        mpi_typemap_release(holds.types[i]);
+    }
+    free(holds.types);
+}
+
+static void hold(struct mpi_holds *holds, const struct mpi_datatype *type)
+{
+    if (holds->count == 0 || holds->types[holds->count - 1] != type) {
+        holds->types = memory_resize(holds->types, holds->count + 1, sizeof(void *));
+        holds->types[holds->count++] = (struct mpi_datatype *)mpi_typemap_hold(type);
+    }
 }
 
 /* ---- Arguments. ---- */
@@ -131,13 +69,46 @@ const struct mpi_data_names mpi_plain_names = {"buf", "count", "datatype"};
 const struct mpi_data_names mpi_send_names = {"sendbuf", "sendcount", "sendtype"};
 const struct mpi_data_names mpi_recv_names = {"recvbuf", "recvcount", "recvtype"};
 
-const struct mpi_datatype *mpi_check_datatype(struct mpi_call *call, const char *name,
-                                              MPI_Datatype handle)
+void mpi_record_datatype(struct mpi_call *call, MPI_Datatype handle)
+{
+    const struct datatype_handle *derived = mpi_record_object(call, OBJECT_DATATYPE, handle);
+    if (derived != NULL && derived->type->shape.true_lb >= LOWEST_ADDRESS) {
+        call->bottom = (const void *)derived->type->shape.true_lb;
+    }
+}
+
+void mpi_record_datatypes(struct mpi_call *call, const MPI_Datatype *handles, int length)
+{
+    size_t unread = call->argument_count + 1;
+    bool wanted = mpi_record_length(call, handles, length) > 0;
+    for (int i = 0; handles != NULL && i < length; i++) {
+        mpi_record_datatype(call, handles[i]); /* Even if unwanted, for `bottom`. */
+    }
+    call->argument_count = wanted ? call->argument_count : unread;
+}
+
+const struct mpi_datatype *mpi_check_any_datatype(struct mpi_call *call, const char *name,
+                                                  MPI_Datatype handle)
 {
     const struct mpi_datatype *type = mpi_datatype_find(handle);
     if (type == NULL) {
-        mpi_fail_handle(call, MPI_ERR_TYPE, name, handle, "one of the predefined C datatypes");
+        mpi_fail_handle(call, MPI_ERR_TYPE, name, handle, mpi_datatype_class.expected);
     }
+    return type;
+}
+
+const struct mpi_datatype *mpi_check_datatype(struct mpi_call *call, const char *name,
+                                              MPI_Datatype handle)
+{
+    const struct mpi_datatype *type = mpi_check_any_datatype(call, name, handle);
+    if (type == NULL || type->predefined != 0) {
+        return type;
+    }
+    if (!type->committed) {
+        mpi_fail(call, MPI_ERR_TYPE, "%s has not been committed with MPI_Type_commit", name);
+        return NULL;
+    }
+    hold(&call->holds, type);
     return type;
 }
 
@@ -145,7 +116,18 @@ void mpi_record_data(struct mpi_call *call, struct mpi_data data)
 {
     mpi_record_buffer(call, data.base);
     mpi_record(call, data.count);
-    mpi_record(call, data.datatype);
+    mpi_record_datatype(call, data.datatype);
+}
+
+bool mpi_check_typed_buffer(struct mpi_call *call, const char *name, const void *buffer,
+                            size_t count, const struct coll_type *type)
+{
+    ptrdiff_t bytes;
+    if (__builtin_mul_overflow(count, type->packed_bytes, &bytes)) {
+        return mpi_fail(call, MPI_ERR_COUNT, "%s would hold more bytes than there are addresses",
+                        name);
+    }
+    return mpi_check_buffer(call, name, buffer, bytes > 0 ? count : 0);
 }
 
 bool mpi_check_data(struct mpi_call *call, struct mpi_data data, struct coll_buffer *buffer)
@@ -158,38 +140,36 @@ bool mpi_check_data(struct mpi_call *call, struct mpi_data data, struct coll_buf
         return false;
     }
     *buffer = (struct coll_buffer){(void *)data.base, (size_t)data.count, &type->shape};
-    return mpi_check_buffer(call, data.names->buffer, data.base, buffer->count);
+    return mpi_check_typed_buffer(call, data.names->buffer, data.base, buffer->count, buffer->type);
 }
 
 /* ---- The calls. ---- */
 
-int PMPI_Type_size(MPI_Datatype datatype, int *size)
+int PMPI_Type_commit(MPI_Datatype *datatype)
 {
-    MPI_CALL(call, CALL_MPI_TYPE_SIZE);
-    mpi_record(&call, datatype);
-    mpi_record_pointer(&call, size, true);
+    MPI_CALL(call, CALL_MPI_TYPE_COMMIT);
+    MPI_Datatype handle = mpi_record_handle_at(&call, OBJECT_DATATYPE, datatype);
     const struct mpi_datatype *type =
-        mpi_begin(&call) ? mpi_check_datatype(&call, "datatype", datatype) : NULL;
-    if (type != NULL) {
-        *size = (int)type->shape.packed_bytes;
+        mpi_begin(&call) ? mpi_check_any_datatype(&call, "datatype", handle) : NULL;
+    if (type != NULL && type->predefined == 0) {
+        ((struct mpi_datatype *)type)->committed = true;
     }
     return mpi_end(&call);
 }
-MPI_ALIAS(MPI_Type_size);
+MPI_ALIAS(MPI_Type_commit);
 
-int PMPI_Get_count(const MPI_Status *status, MPI_Datatype datatype, int *count)
+int PMPI_Type_free(MPI_Datatype *datatype)
 {
-    MPI_CALL(call, CALL_MPI_GET_COUNT);
-    mpi_record(&call, datatype);
-    mpi_record_pointer(&call, status == MPI_STATUS_IGNORE ? NULL : status, true);
-    mpi_record_pointer(&call, count, true);
+    MPI_CALL(call, CALL_MPI_TYPE_FREE);
+    MPI_Datatype handle = mpi_record_handle_at(&call, OBJECT_DATATYPE, datatype);
     const struct mpi_datatype *type =
-        mpi_begin(&call) ? mpi_check_datatype(&call, "datatype", datatype) : NULL;
-    if (type != NULL) {
-        size_t bytes = mpi_status_bytes(status), elements = bytes / type->shape.packed_bytes;
-        bool whole = bytes % type->shape.packed_bytes == 0 && elements <= INT_MAX;
-        *count = whole ? (int)elements : MPI_UNDEFINED;
+        mpi_begin(&call) ? mpi_check_any_datatype(&call, "datatype", handle) : NULL;
+    if (type != NULL && type->predefined != 0) {
+        mpi_fail_handle(&call, MPI_ERR_TYPE, "datatype", handle,
+                        "a datatype that the program created");
+    } else if (type != NULL) {
+        mpi_object_destroy(&call, OBJECT_DATATYPE, datatype);
     }
     return mpi_end(&call);
 }
-MPI_ALIAS(MPI_Get_count);
+MPI_ALIAS(MPI_Type_free);

@@ -6,8 +6,9 @@
 #include "engine/base/gate.h"
 #include "engine/base/memory.h"
 #include "engine/engine.h"
+#include "engine/mpi/background.h"
 #include "engine/mpi/comm.h"
-#include "engine/mpi/request.h"
+#include "engine/mpi/names.h"
 
 #define NS_PER_SECOND INT64_C(1000000000)
 
@@ -38,21 +39,30 @@ static void start(int thread_level)
     mpi->engine = engine_start((enum engine_threads)thread_level);
     mpi->pml = engine_pml(mpi->engine);
     lock_init(&mpi->lock, "MPI handles", thread_level == MPI_THREAD_MULTIPLE);
+    lock_init(&mpi->background_lock, "MPI send buffer", thread_level == MPI_THREAD_MULTIPLE);
+    list_init(&mpi->background);
+    for (enum object_kind kind = 0; kind < OBJECT_KINDS; kind++) {
+        object_table_init(&mpi->objects[kind], kind);
+    }
     mpi_groups_init(mpi);
     mpi_comms_init(mpi);
-    mpi_requests_init(mpi);
     current = mpi;
     initialized = true;
 }
 
 static void stop(struct mpi *mpi)
 {
+    mpi_background_let_go(mpi);
     current = NULL;
     finalized = true;
     engine_stop(mpi->engine);
-    mpi_requests_fini(mpi);
-    mpi_comms_fini(mpi);
-    mpi_groups_fini(mpi);
+    mpi_background_fini(mpi);
+    for (enum object_kind kind = 0; kind < OBJECT_KINDS; kind++) {
+        object_table_clear(&mpi->objects[kind]);
+    }
+    mpi_names_fini(mpi);
+    map_clear(&mpi->reserved_contexts);
+    map_clear(&mpi->allocations);
     free(mpi);
 }
 
@@ -95,7 +105,9 @@ MPI_ALIAS(MPI_Init_thread);
 int PMPI_Finalize(void)
 {
     MPI_CALL(call, CALL_MPI_FINALIZE);
-    if (mpi_begin(&call)) {
+    if (mpi_begin(&call) &&
+        mpi_attributes_delete(&call, mpi_find(call.mpi, OBJECT_COMM, MPI_COMM_SELF)) &&
+        mpi_attributes_delete(&call, mpi_find(call.mpi, OBJECT_COMM, MPI_COMM_WORLD))) {
         stop(call.mpi);
     }
     return mpi_end(&call);

@@ -13,21 +13,29 @@ enum {
     GENERATIONS = 16
 };
 
-static const struct {
-    int null_handle;
-    uint32_t handle_bits;
-    char plural[16];
-} kinds[OBJECT_KINDS] = {
-    [OBJECT_COMM] = {MPI_COMM_NULL, 0x84000000, "communicators"},
-    [OBJECT_GROUP] = {MPI_GROUP_NULL, 0x88000000, "groups"},
-    [OBJECT_REQUEST] = {MPI_REQUEST_NULL, 0xac000000, "requests"},
-};
-
 static _Thread_local uint64_t made_by_thread[OBJECT_KINDS];
+static object_observer *observe;
 
-void object_table_init(struct object_table *table, enum object_kind kind, size_t item_bytes)
+const struct object_class *object_class_of(enum object_kind kind)
 {
-    *table = (struct object_table){.kind = kind, .item_bytes = item_bytes};
+    static const struct object_class *const classes[OBJECT_KINDS] = {
+        [OBJECT_COMM] = &mpi_comm_class,       [OBJECT_GROUP] = &mpi_group_class,
+        [OBJECT_REQUEST] = &mpi_request_class, [OBJECT_MESSAGE] = &mpi_message_class,
+        [OBJECT_MEMORY] = &mpi_memory_class,   [OBJECT_DATATYPE] = &mpi_datatype_class,
+        [OBJECT_OP] = &mpi_op_class,           [OBJECT_ERRHANDLER] = &mpi_errhandler_class,
+        [OBJECT_INFO] = &mpi_info_class,       [OBJECT_KEYVAL] = &mpi_keyval_class,
+    };
+    return classes[kind];
+}
+
+void objects_observe(object_observer *observer)
+{
+    observe = observer;
+}
+
+void object_table_init(struct object_table *table, enum object_kind kind)
+{
+    *table = (struct object_table){.kind = kind, .item_bytes = object_class_of(kind)->bytes};
 }
 
 static uint32_t chunk_length(int chunk)
@@ -47,11 +55,18 @@ static struct object *object_at(const struct object_table *table, uint32_t index
     return (struct object *)(table->chunks[chunk] + position * table->item_bytes);
 }
 
-void object_table_clear(struct object_table *table, void (*release)(void *object))
+static void release(const struct object_table *table, struct object *object)
+{
+    if (object_class_of(table->kind)->release != NULL) {
+        object_class_of(table->kind)->release(object);
+    }
+}
+
+void object_table_clear(struct object_table *table)
 {
     for (uint32_t index = 0; index < table->count; index++) {
         if (object_at(table, index)->handle != 0) {
-            release(object_at(table, index));
+            release(table, object_at(table, index));
         }
     }
     for (size_t chunk = 0; chunk < ARRAY_LENGTH(table->chunks); chunk++) {
@@ -66,7 +81,7 @@ static struct object *grow(struct object_table *table)
         gate_fail(
             FAILURE_MPI_ERROR, MPI_ERR_INTERN,
             "this rank already has %d %s, which is the most; free those that it has done with",
-            OBJECT_LIMIT, kinds[table->kind].plural);
+            OBJECT_LIMIT, object_class_of(table->kind)->plural);
     }
     int chunk = chunk_of(index);
     if (table->chunks[chunk] == NULL) {
@@ -85,9 +100,12 @@ void *object_create(struct object_table *table)
     memset(object + 1, 0, table->item_bytes - sizeof *object);
     object->name = call_object_name(gate_thread_record()->id, made_by_thread[table->kind]++);
     table->generation = (table->generation + 1) % GENERATIONS;
-    uint32_t handle =
-        kinds[table->kind].handle_bits | table->generation << OBJECT_INDEX_BITS | object->index;
+    uint32_t handle = object_class_of(table->kind)->handle_bits |
+                      table->generation << OBJECT_INDEX_BITS | object->index;
     atomic_store_explicit(&object->handle, (int)handle, memory_order_release);
+    if (observe != NULL) {
+        observe(table->kind, object->name, (int)handle);
+    }
     return object;
 }
 
@@ -102,6 +120,10 @@ void *object_create_predefined(struct object_table *table, int handle, int64_t n
 
 void object_destroy(struct object_table *table, struct object *object)
 {
+    if (observe != NULL) {
+        observe(table->kind, object->name, 0);
+    }
+    release(table, object);
     atomic_store_explicit(&object->handle, 0, memory_order_release);
     object->next_free = table->first_free;
     table->first_free = object;
@@ -117,23 +139,23 @@ void *object_find(const struct object_table *table, int handle)
     return object->handle == handle ? object : NULL;
 }
 
-int object_null_handle(enum object_kind kind)
+static bool goes_by_age(enum object_kind kind)
 {
-    return kinds[kind].null_handle;
+    return kind == OBJECT_REQUEST || kind == OBJECT_MESSAGE;
 }
 
-int64_t object_age_of_request(int64_t name)
+int64_t object_age_of(enum object_kind kind, int64_t name)
 {
-    if (name <= 0 || call_object_thread(name) != gate_thread_record()->id) {
+    if (!goes_by_age(kind) || name <= 0 || call_object_thread(name) != gate_thread_record()->id) {
         return name;
     }
-    return (int64_t)(made_by_thread[OBJECT_REQUEST] - call_object_ordinal(name));
+    return (int64_t)(made_by_thread[kind] - call_object_ordinal(name));
 }
 
-int64_t object_request_of_age(int64_t age)
+int64_t object_name_at_age(enum object_kind kind, int64_t age)
 {
-    uint64_t made = made_by_thread[OBJECT_REQUEST];
-    if (age <= 0 || (uint64_t)age > made) {
+    uint64_t made = made_by_thread[kind];
+    if (!goes_by_age(kind) || age <= 0 || (uint64_t)age > made) {
         return age;
     }
     return call_object_name(gate_thread_record()->id, made - (uint64_t)age);

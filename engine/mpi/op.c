@@ -1,4 +1,5 @@
-/* The predefined reduction operations. C has no templates, so macros stamp out the loops. */
+/* Reduction operations. C has no templates, so macros stamp out the predefined ones' loops. */
+#include "engine/base/memory.h"
 #include "engine/mpi/datatype.h"
 
 #define APPLY(type, expression) \
@@ -139,16 +140,95 @@ static unsigned family_of(MPI_Op handle)
     }
 }
 
+/* ---- The program's own. ---- */
+
+struct mpi_op {
+    struct object object;
+    MPI_User_function *function;
+    bool commutative;
+};
+
+const struct object_class mpi_op_class = {
+    sizeof(struct mpi_op),
+    NULL,
+    MPI_OP_NULL,
+    0x98000000,
+    MPI_ERR_OP,
+    "reduction operations",
+    "a predefined reduction operation, or one that has been created and not freed"};
+
+/* The function takes an int, and only MPI_Reduce_scatter can have more elements than that. */
+static void combine_by_function(const struct coll_op *op, const void *left, void *right,
+                                size_t count)
+{
+    for (size_t done = 0; done < count; done += INT32_MAX) {
+        ptrdiff_t offset = (ptrdiff_t)done * op->extent_bytes;
+        int length = (int)min_size(count - done, INT32_MAX);
+        MPI_Datatype datatype = op->code;
+        ((MPI_User_function *)op->function)((char *)left + offset, (char *)right + offset, &length,
+                                            &datatype);
+    }
+}
+
 bool mpi_check_op(struct mpi_call *call, MPI_Op handle, MPI_Datatype datatype, struct coll_op *op)
 {
-    enum mpi_element element = mpi_datatype_find(datatype)->element;
+    const struct mpi_datatype *type = mpi_datatype_find(datatype);
     if (family_of(handle) == 0) {
-        return mpi_fail_handle(call, MPI_ERR_OP, "op", handle, "a predefined reduction operation");
+        const struct mpi_op *own = mpi_check_object(call, OBJECT_OP, "op", handle);
+        if (own != NULL) {
+            *op = (struct coll_op){combine_by_function, datatype, (void (*)(void))own->function,
+                                   type->shape.extent_bytes, own->commutative};
+        }
+        return own != NULL;
     }
-    if ((kernels[element].families & family_of(handle)) == 0) {
-        return mpi_fail(call, MPI_ERR_OP, "op is %s, which is not defined for %s",
-                        call_constant_name(handle), call_constant_name(datatype));
+    if ((kernels[type->element].families & family_of(handle)) == 0) {
+        return mpi_fail(
+            call, MPI_ERR_OP, "op is %s, which is not defined for %s", call_constant_name(handle),
+            type->predefined != 0 ? call_constant_name(datatype) : "a derived datatype");
     }
-    *op = (struct coll_op){kernels[element].combine, handle, .commutative = true};
+    *op = (struct coll_op){kernels[type->element].combine, handle, .commutative = true};
     return true;
 }
+
+int PMPI_Op_create(MPI_User_function *user_fn, int commute, MPI_Op *op)
+{
+    MPI_CALL(call, CALL_MPI_OP_CREATE);
+    mpi_record(&call, commute != 0);
+    mpi_record_pointer(&call, (void *)user_fn, true);
+    mpi_record_pointer(&call, op, true);
+    if (mpi_begin(&call)) {
+        struct mpi_op *created = mpi_object_create(&call, OBJECT_OP);
+        created->function = user_fn;
+        created->commutative = commute != 0;
+        *op = created->object.handle;
+    }
+    return mpi_end(&call);
+}
+MPI_ALIAS(MPI_Op_create);
+
+int PMPI_Op_free(MPI_Op *op)
+{
+    MPI_CALL(call, CALL_MPI_OP_FREE);
+    MPI_Op handle = mpi_record_handle_at(&call, OBJECT_OP, op);
+    if (mpi_begin(&call) &&
+        (family_of(handle) == 0 || mpi_fail_handle(&call, MPI_ERR_OP, "op", handle,
+                                                   "an operation that the program created")) &&
+        mpi_check_object(&call, OBJECT_OP, "op", handle) != NULL) {
+        mpi_object_destroy(&call, OBJECT_OP, op);
+    }
+    return mpi_end(&call);
+}
+MPI_ALIAS(MPI_Op_free);
+
+int PMPI_Op_commutative(MPI_Op op, int *commute)
+{
+    MPI_CALL(call, CALL_MPI_OP_COMMUTATIVE);
+    const struct mpi_op *own = mpi_record_object(&call, OBJECT_OP, op);
+    mpi_record_pointer(&call, commute, true);
+    if (mpi_begin(&call) &&
+        (family_of(op) != 0 || mpi_check_object(&call, OBJECT_OP, "op", op) != NULL)) {
+        *commute = own == NULL || own->commutative;
+    }
+    return mpi_end(&call);
+}
+MPI_ALIAS(MPI_Op_commutative);

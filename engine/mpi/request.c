@@ -1,61 +1,28 @@
-/* Completion. A test that finds nothing takes no lock and changes nothing. */
+/* A request's life: created, perhaps started again and again, finished or freed. */
 #include "engine/mpi/request.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
-#include "engine/base/gate.h"
-#include "engine/base/memory.h"
+#include "engine/mpi/background.h"
 #include "engine/mpi/comm.h"
-
-struct mpi_request {
-    struct object object;
-    struct mpi_operation operation;
-    MPI_Comm comm;
-    MPI_Errhandler handler; /* For when `comm` has been freed. */
-    bool listed;            /* While MPI_Waitall looks for a request that it was given twice. */
-};
-
-/* ---- Statuses. ---- */
-
-void mpi_status_set(MPI_Status *status, int source, int tag, size_t bytes)
-{
-    if (status != MPI_STATUS_IGNORE) {
-        status->MPI_SOURCE = source;
-        status->MPI_TAG = tag;
-        status->hangar_bytes_low = (int)(uint32_t)bytes;
-        status->hangar_bytes_high = (int)(bytes >> 32 << 1);
-    }
-}
-
-size_t mpi_status_bytes(const MPI_Status *status)
-{
-    return (size_t)((uint32_t)status->hangar_bytes_high >> 1) << 32 |
-           (uint32_t)status->hangar_bytes_low;
-}
-
-static void status_set_empty(MPI_Status *status)
-{
-    mpi_status_set(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
-    if (status != MPI_STATUS_IGNORE) {
-        status->MPI_ERROR = MPI_SUCCESS;
-    }
-}
 
 /* ---- Operations. ---- */
 
 static bool check_collective(struct mpi_call *call, const struct pml_status *result)
 {
-    if (result->error == HANGAR_ERR_INVALID) {
+    switch (result->error) {
+    case HANGAR_OK:
+        return true;
+    case HANGAR_ERR_EXISTS:
+        return mpi_context_fail(call);
+    case HANGAR_ERR_INVALID:
         return mpi_fail(call, MPI_ERR_UNSUPPORTED_OPERATION,
                         "a coll_tuned parameter forces the two_proc algorithm, but the "
                         "communicator has more than two ranks");
+    default:
+        return mpi_fail(call, MPI_ERR_TRUNCATE,
+                        "rank %d sent %zu bytes where this rank expected %zu: the counts or "
+                        "datatypes of the collective do not match",
+                        result->source, result->sent_bytes, result->bytes);
     }
-    return result->error == HANGAR_OK ||
-           mpi_fail(call, MPI_ERR_TRUNCATE,
-                    "rank %d sent %zu bytes where this rank expected %zu: the counts or datatypes "
-                    "of the collective do not match",
-                    result->source, result->sent_bytes, result->bytes);
 }
 
 bool mpi_run_collective(struct mpi_call *call, struct coll_schedule *schedule)
@@ -65,314 +32,246 @@ bool mpi_run_collective(struct mpi_call *call, struct coll_schedule *schedule)
     return check_collective(call, &result);
 }
 
+/* `result` matters only to a receive that reached the PML. */
+static void describe(const struct mpi_operation *operation, const struct pml_status *result,
+                     MPI_Status *status)
+{
+    if (operation->kind != OPERATION_RECEIVE || operation->cancelled) {
+        mpi_status_set(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
+        mpi_status_set_cancelled(status, operation->cancelled);
+    } else if (operation->pml == NULL) {
+        mpi_status_set(status, MPI_PROC_NULL, MPI_ANY_TAG, 0);
+    } else {
+        mpi_status_set(status, result->source - operation->first_source, result->tag,
+                       result->bytes);
+    }
+}
+
 bool mpi_operation_finish(struct mpi_call *call, struct mpi_operation operation, MPI_Status *status)
 {
-    struct pml_status result = {.source = MPI_PROC_NULL, .tag = MPI_ANY_TAG};
+    struct pml_status result = {0};
     if (operation.kind == OPERATION_COLLECTIVE) {
         coll_schedule_finish(operation.schedule, &result);
     } else if (operation.pml != NULL) {
         pml_request_release(operation.pml, operation.kind == OPERATION_RECEIVE ? &result : NULL);
     }
+    describe(&operation, &result, status);
     if (operation.kind != OPERATION_RECEIVE) {
-        mpi_status_set(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
         return check_collective(call, &result);
     }
-    mpi_status_set(status, result.source, result.tag, result.bytes);
-    return result.error == HANGAR_OK ||
-           mpi_fail(call, MPI_ERR_TRUNCATE,
-                    "the message from rank %d with tag %d has %zu bytes, but the receive buffer "
-                    "holds only %zu",
-                    result.source, result.tag, result.sent_bytes, result.bytes);
+    return result.error == HANGAR_OK || mpi_fail(call, MPI_ERR_TRUNCATE,
+                                                 "the message from rank %d with tag %d has %zu "
+                                                 "bytes, but the receive buffer holds only %zu",
+                                                 result.source - operation.first_source, result.tag,
+                                                 result.sent_bytes, result.bytes);
+}
+
+void mpi_operation_complete(struct mpi_call *call, struct mpi_operation operation,
+                            MPI_Status *status)
+{
+    pml_wait_all(&operation.pml, 1);
+    mpi_operation_finish(call, operation, status);
 }
 
 /* ---- Requests. ---- */
 
-void mpi_requests_init(struct mpi *mpi)
-{
-    object_table_init(&mpi->objects[OBJECT_REQUEST], OBJECT_REQUEST, sizeof(struct mpi_request));
-}
-
-static void abandon_request(void *object)
+/* Only at MPI_Finalize does a request still have its schedule. */
+static void release_request(void *object)
 {
     const struct mpi_request *request = object;
-    if (request->operation.kind == OPERATION_COLLECTIVE) {
+    if (request->operation.schedule != NULL) {
         coll_schedule_free(request->operation.schedule);
     }
+    mpi_holds_release(request->holds);
 }
 
-void mpi_requests_fini(struct mpi *mpi)
-{
-    object_table_clear(&mpi->objects[OBJECT_REQUEST], abandon_request);
-}
+const struct object_class mpi_request_class = {sizeof(struct mpi_request),
+                                               release_request,
+                                               MPI_REQUEST_NULL,
+                                               0xac000000,
+                                               MPI_ERR_REQUEST,
+                                               "requests",
+                                               "a request that has not been completed"};
 
 MPI_Request mpi_request_create(struct mpi_call *call, struct mpi_operation operation)
 {
     lock_acquire(&call->mpi->lock);
     struct mpi_request *request = object_create(&call->mpi->objects[OBJECT_REQUEST]);
+    const struct mpi_comm *comm = mpi_find(call->mpi, OBJECT_COMM, call->comm_handle);
     request->operation = operation;
     request->comm = call->comm_handle;
-    request->handler = call->comm->handler;
+    request->handler = comm != NULL ? comm->handler : call->last_handler;
     lock_release(&call->mpi->lock);
+    request->holds = call->holds;
+    call->holds = (struct mpi_holds){0};
     return request->object.handle;
 }
 
-static struct mpi_request *request_find(const struct mpi_call *call, MPI_Request handle)
+void mpi_record_requests(struct mpi_call *call, int count, const MPI_Request *handles)
 {
-    return mpi_find(call->mpi, OBJECT_REQUEST, handle);
+    mpi_record(call, count);
+    for (int i = 0, recorded = mpi_record_length(call, handles, count); i < recorded; i++) {
+        mpi_record_object(call, OBJECT_REQUEST, handles[i]);
+    }
 }
 
-/* Frees the handle. From here on, errors go to the request's communicator. */
-static struct mpi_operation request_take(struct mpi_call *call, MPI_Request *handle)
+void mpi_request_takes_errors(struct mpi_call *call, const struct mpi_request *request)
 {
-    struct mpi_request *request = request_find(call, *handle);
-    struct mpi_operation operation = request->operation;
     call->comm_handle = request->comm;
     call->last_handler = request->handler;
-    lock_acquire(&call->mpi->lock);
-    object_destroy(&call->mpi->objects[OBJECT_REQUEST], &request->object);
-    lock_release(&call->mpi->lock);
-    *handle = MPI_REQUEST_NULL;
+}
+
+static bool is_inactive(const struct mpi_request *request)
+{
+    return request == NULL || request->operation.kind == OPERATION_NONE;
+}
+
+static struct mpi_operation take_operation(struct mpi_request *request)
+{
+    struct mpi_operation operation = request->operation;
+    request->operation = (struct mpi_operation){.kind = OPERATION_NONE};
     return operation;
 }
 
-static bool request_finish(struct mpi_call *call, MPI_Request *handle, MPI_Status *status)
+bool mpi_request_finish(struct mpi_call *call, MPI_Request *handle, MPI_Status *status)
 {
-    if (*handle == MPI_REQUEST_NULL) {
-        status_set_empty(status);
+    struct mpi_request *request = mpi_request_find(call, *handle);
+    if (is_inactive(request)) {
+        mpi_status_set_empty(status);
         return true;
     }
-    return mpi_operation_finish(call, request_take(call, handle), status);
-}
-
-/* ---- The requests that a call was given. ---- */
-
-struct request_list {
-    int first_active;   /* MPI_UNDEFINED when all are null. */
-    int first_complete; /* Of those that never reached the PML; or MPI_UNDEFINED. */
-    struct pml_request **pml;
-    struct pml_request *few[16];
-};
-
-static void record_request(struct mpi_call *call, const MPI_Request *handle)
-{
-    mpi_record_object(call, OBJECT_REQUEST, handle != NULL ? *handle : MPI_REQUEST_NULL);
-    mpi_record_pointer(call, handle, true);
-}
-
-static void record_requests(struct mpi_call *call, int count, const MPI_Request *handles)
-{
-    int recorded = handles != NULL && count > 0 && gate_wants_arguments() ? count : 0;
-    mpi_record(call, count);
-    mpi_record(call, recorded);
-    for (int i = 0; i < recorded; i++) {
-        mpi_record_object(call, OBJECT_REQUEST, handles[i]);
+    mpi_request_takes_errors(call, request);
+    if (request->operation.kind == OPERATION_GENERALISED) {
+        *handle = MPI_REQUEST_NULL;
+        bool queried = mpi_generalised_query(call, request, status);
+        return mpi_generalised_free(call, request) && queried;
     }
-    mpi_record_pointer(call, handles, count > 0);
+    struct mpi_operation operation = take_operation(request);
+    if (!request->persistent) {
+        mpi_object_destroy(call, OBJECT_REQUEST, handle);
+    }
+    return mpi_operation_finish(call, operation, status);
 }
 
-static bool check_requests(struct mpi_call *call, int count, const MPI_Request *handles)
+void mpi_request_peek(struct mpi_call *call, MPI_Request handle, MPI_Status *status)
 {
-    for (int i = 0; i < count; i++) {
-        if (handles[i] != MPI_REQUEST_NULL && request_find(call, handles[i]) == NULL) {
-            char name[32];
-            snprintf(name, sizeof name, "requests[%d]", i);
-            return mpi_fail_handle(call, MPI_ERR_REQUEST, count == 1 ? "request" : name, handles[i],
-                                   "MPI_REQUEST_NULL or a request that has not been completed");
+    const struct mpi_request *request = mpi_request_find(call, handle);
+    struct pml_status result = {0};
+    if (is_inactive(request)) {
+        mpi_status_set_empty(status);
+    } else if (request->operation.kind == OPERATION_GENERALISED) {
+        mpi_generalised_query(call, request, status);
+    } else {
+        if (request->operation.pml != NULL) {
+            pml_request_is_complete(request->operation.pml, &result);
         }
-    }
-    return mpi_check_count(call, "count", count);
-}
-
-static void list_open(struct request_list *list, const struct mpi_call *call, int count,
-                      const MPI_Request *handles)
-{
-    list->first_active = MPI_UNDEFINED;
-    list->first_complete = MPI_UNDEFINED;
-    list->pml = (size_t)count <= ARRAY_LENGTH(list->few)
-                    ? list->few
-                    : memory_zeroed((size_t)count, sizeof(struct pml_request *));
-    for (int i = count - 1; i >= 0; i--) {
-        const struct mpi_request *request = request_find(call, handles[i]);
-        list->pml[i] = request != NULL ? request->operation.pml : NULL;
-        if (request != NULL) {
-            list->first_active = i;
-            list->first_complete = list->pml[i] == NULL ? i : list->first_complete;
-        }
+        describe(&request->operation, &result, status);
     }
 }
 
-static void list_close(struct request_list *list)
+/* ---- Freeing and cancelling. ---- */
+
+/* NULL after an error. */
+static struct mpi_request *begin_on_request(struct mpi_call *call, const MPI_Request *handle,
+                                            const char *deed)
 {
-    if (list->pml != list->few) {
-        free(list->pml);
+    MPI_Request value = mpi_record_handle_at(call, OBJECT_REQUEST, handle);
+    struct mpi_request *request =
+        mpi_begin(call) ? mpi_check_object(call, OBJECT_REQUEST, "request", value) : NULL;
+    if (request != NULL && request->operation.kind == OPERATION_COLLECTIVE) {
+        mpi_fail(call, MPI_ERR_REQUEST,
+                 "request belongs to a collective, which must be completed instead of %s", deed);
+        return NULL;
     }
+    return request;
 }
 
-/* Completes one request, and returns whether it did or there was none to complete. */
-static bool complete_any(struct mpi_call *call, int count, MPI_Request *handles, bool wait,
-                         int *index, MPI_Status *status)
+static void free_transfer(struct mpi_call *call, struct mpi_request *request)
 {
-    struct request_list list;
-    list_open(&list, call, count, handles);
-    bool done = true;
-    size_t found;
-    *index = list.first_complete;
-    if (list.first_active == MPI_UNDEFINED) {
-        status_set_empty(status);
-    } else if (*index == MPI_UNDEFINED && wait) {
-        *index = (int)pml_wait_any(list.pml, (size_t)count);
-    } else if (*index == MPI_UNDEFINED) {
-        done = pml_test_any(list.pml, (size_t)count, &found);
-        *index = done ? (int)found : MPI_UNDEFINED;
+    struct pml_request *running = request->operation.pml;
+    struct pml_comm *held = request->persistent ? request->transfer.comm : NULL;
+    if (running != NULL && request->holds.count > 0) {
+        mpi_background_adopt(call->mpi, running, request->holds);
+        request->holds = (struct mpi_holds){0};
+        running = NULL;
     }
-    list_close(&list);
-    if (*index != MPI_UNDEFINED) {
-        request_finish(call, &handles[*index], status);
+    mpi_object_destroy(call, OBJECT_REQUEST, &(MPI_Request){request->object.handle});
+    if (running != NULL) {
+        pml_request_release(running, NULL);
     }
-    return done;
-}
-
-static void wait_for_all(const struct mpi_call *call, int count, const MPI_Request *handles)
-{
-    struct request_list list;
-    list_open(&list, call, count, handles);
-    if (list.first_active != MPI_UNDEFINED) {
-        pml_wait_all(list.pml, (size_t)count);
+    if (held != NULL) {
+        pml_comm_close(held);
     }
-    list_close(&list);
-}
-
-static bool check_distinct(struct mpi_call *call, int count, const MPI_Request *handles)
-{
-    int checked = 0;
-    for (; checked < count; checked++) {
-        struct mpi_request *request = request_find(call, handles[checked]);
-        if (request != NULL && request->listed) {
-            break;
-        }
-        if (request != NULL) {
-            request->listed = true;
-        }
-    }
-    for (int i = 0; i < checked; i++) {
-        if (handles[i] != MPI_REQUEST_NULL) {
-            request_find(call, handles[i])->listed = false;
-        }
-    }
-    return checked == count ||
-           mpi_fail(call, MPI_ERR_REQUEST,
-                    "requests[%d] repeats an earlier entry, but each may be listed only once",
-                    checked);
-}
-
-/* The statuses get error codes only if one of the requests fails. */
-static void finish_all(struct mpi_call *call, int count, MPI_Request *handles, MPI_Status *statuses)
-{
-    bool ignored = statuses == MPI_STATUSES_IGNORE;
-    int coded = 0;
-    for (int i = 0; i < count; i++) {
-        bool succeeded = request_finish(call, &handles[i], ignored ? statuses : &statuses[i]);
-        for (; !ignored && call->error != MPI_SUCCESS && coded <= i; coded++) {
-            statuses[coded].MPI_ERROR = coded < i || succeeded ? MPI_SUCCESS : call->error;
-        }
-    }
-    if (call->error != MPI_SUCCESS) {
-        call->error = MPI_ERR_IN_STATUS;
-    }
-}
-
-/* ---- The calls. ---- */
-
-int PMPI_Wait(MPI_Request *request, MPI_Status *status)
-{
-    MPI_CALL(call, CALL_MPI_WAIT);
-    record_request(&call, request);
-    mpi_record_pointer(&call, status, true);
-    if (mpi_begin(&call) && request != NULL && check_requests(&call, 1, request)) {
-        wait_for_all(&call, 1, request);
-        request_finish(&call, request, status);
-    }
-    return mpi_end(&call);
-}
-MPI_ALIAS(MPI_Wait);
-
-int PMPI_Waitall(int count, MPI_Request *requests, MPI_Status *statuses)
-{
-    MPI_CALL(call, CALL_MPI_WAITALL);
-    record_requests(&call, count, requests);
-    mpi_record_pointer(&call, statuses, count > 0);
-    if (mpi_begin(&call) && check_requests(&call, count, requests) &&
-        check_distinct(&call, count, requests)) {
-        wait_for_all(&call, count, requests);
-        finish_all(&call, count, requests, statuses);
-    }
-    return mpi_end(&call);
-}
-MPI_ALIAS(MPI_Waitall);
-
-int PMPI_Waitany(int count, MPI_Request *requests, int *index, MPI_Status *status)
-{
-    MPI_CALL(call, CALL_MPI_WAITANY);
-    record_requests(&call, count, requests);
-    mpi_record_pointer(&call, index, true);
-    mpi_record_pointer(&call, status, true);
-    if (mpi_begin(&call) && check_requests(&call, count, requests)) {
-        complete_any(&call, count, requests, true, index, status);
-    }
-    return mpi_end(&call);
-}
-MPI_ALIAS(MPI_Waitany);
-
-int PMPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
-{
-    MPI_CALL(call, CALL_MPI_TEST);
-    record_request(&call, request);
-    mpi_record_pointer(&call, flag, true);
-    mpi_record_pointer(&call, status, true);
-    if (mpi_begin(&call) && request != NULL && check_requests(&call, 1, request)) {
-        int index;
-        *flag = complete_any(&call, 1, request, false, &index, status);
-    }
-    return mpi_end(&call);
-}
-MPI_ALIAS(MPI_Test);
-
-int PMPI_Testany(int count, MPI_Request *requests, int *index, int *flag, MPI_Status *status)
-{
-    MPI_CALL(call, CALL_MPI_TESTANY);
-    record_requests(&call, count, requests);
-    mpi_record_pointer(&call, index, true);
-    mpi_record_pointer(&call, flag, true);
-    mpi_record_pointer(&call, status, true);
-    if (mpi_begin(&call) && check_requests(&call, count, requests)) {
-        *flag = complete_any(&call, count, requests, false, index, status);
-    }
-    return mpi_end(&call);
-}
-MPI_ALIAS(MPI_Testany);
-
-static bool check_freeable(struct mpi_call *call, MPI_Request handle)
-{
-    const struct mpi_request *request = request_find(call, handle);
-    if (request == NULL) {
-        return mpi_fail_handle(call, MPI_ERR_REQUEST, "request", handle,
-                               "a request that has not been completed");
-    }
-    return request->operation.kind != OPERATION_COLLECTIVE ||
-           mpi_fail(call, MPI_ERR_REQUEST,
-                    "request belongs to a collective, which must be completed instead of freed");
 }
 
 int PMPI_Request_free(MPI_Request *request)
 {
     MPI_CALL(call, CALL_MPI_REQUEST_FREE);
-    record_request(&call, request);
-    if (mpi_begin(&call) && request != NULL && check_freeable(&call, *request)) {
-        struct mpi_operation operation = request_take(&call, request);
-        if (operation.pml != NULL) {
-            pml_request_release(operation.pml, NULL);
+    struct mpi_request *found = begin_on_request(&call, request, "freed");
+    if (found != NULL) {
+        *request = MPI_REQUEST_NULL;
+        if (found->operation.kind == OPERATION_GENERALISED) {
+            mpi_generalised_free(&call, found);
+        } else {
+            free_transfer(&call, found);
         }
     }
     return mpi_end(&call);
 }
 MPI_ALIAS(MPI_Request_free);
+
+/* Another thread may be waiting for the request, and finish it as soon as it is cancelled. So the
+ * PML marks it, before it completes it. */
+int PMPI_Cancel(MPI_Request *request)
+{
+    MPI_CALL(call, CALL_MPI_CANCEL);
+    struct mpi_request *found = begin_on_request(&call, request, "cancelled");
+    struct mpi_operation *operation = found != NULL ? &found->operation : NULL;
+    if (operation != NULL && operation->kind == OPERATION_GENERALISED) {
+        mpi_generalised_cancel(&call, found);
+    } else if (operation != NULL && operation->kind == OPERATION_RECEIVE &&
+               operation->pml != NULL) {
+        pml_cancel_receive(operation->pml, &operation->cancelled);
+    }
+    return mpi_end(&call);
+}
+MPI_ALIAS(MPI_Cancel);
+
+/* ---- Persistent requests. ---- */
+
+static bool start(struct mpi_call *call, MPI_Request handle)
+{
+    struct mpi_request *request = mpi_request_find(call, handle);
+    if (request == NULL || !request->persistent) {
+        return mpi_fail_handle(call, MPI_ERR_REQUEST, "request", handle, "a persistent request");
+    }
+    mpi_request_takes_errors(call, request);
+    if (!is_inactive(request)) {
+        return mpi_fail(call, MPI_ERR_REQUEST,
+                        "request is still active: it must complete before it starts again");
+    }
+    return mpi_transfer_start(call, &request->transfer, &request->operation);
+}
+
+int PMPI_Start(MPI_Request *request)
+{
+    MPI_CALL(call, CALL_MPI_START);
+    MPI_Request handle = mpi_record_handle_at(&call, OBJECT_REQUEST, request);
+    if (mpi_begin(&call)) {
+        start(&call, handle);
+    }
+    return mpi_end(&call);
+}
+MPI_ALIAS(MPI_Start);
+
+int PMPI_Startall(int count, MPI_Request requests[])
+{
+    MPI_CALL(call, CALL_MPI_STARTALL);
+    mpi_record_requests(&call, count, requests);
+    bool started = mpi_begin(&call) && mpi_check_count(&call, "count", count);
+    for (int i = 0; started && i < count; i++) {
+        started = start(&call, requests[i]);
+    }
+    return mpi_end(&call);
+}
+MPI_ALIAS(MPI_Startall);

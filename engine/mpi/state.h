@@ -4,6 +4,7 @@
 
 #include "engine/base/lock.h"
 #include "engine/base/map.h"
+#include "engine/base/spin.h"
 #include "engine/mpi/mpi.h"
 #include "engine/mpi/objects.h"
 
@@ -18,6 +19,17 @@ struct mpi {
     struct lock lock;
     struct object_table objects[OBJECT_KINDS];
     struct map reserved_contexts;
+    struct map names; /* Those that the program gave, by handle. */
+
+    struct spin allocations_guard;
+    struct map allocations; /* By address. */
+
+    /* Guards what follows. May be held across a call into the PML that does not wait. */
+    struct lock background_lock;
+    struct list background; /* Transfers that go on with no request. */
+    bool buffer_attached;
+    void *buffer;
+    size_t buffer_bytes, buffered_bytes;
 };
 
 /* NULL before MPI_Init and after MPI_Finalize. */

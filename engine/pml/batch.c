@@ -76,3 +76,23 @@ void pml_batch_recv(struct pml_request *batch, const struct pml_message *message
     pml_match_receive(pml_request_create(OBJECT_RECV, message, batch));
     pml_unlock(pml);
 }
+
+/* It is a batch that has no `advance`, and is never ready. */
+struct pml_request *pml_generalised_start(struct pml_comm *comm)
+{
+    lock_acquire(&comm->pml->lock);
+    struct pml_message whole = {.comm = comm, .peer = PML_ANY, .tag = COLLECTIVE_TAG};
+    struct pml_request *request = pml_request_create(OBJECT_BATCH, &whole, NULL);
+    request->rounds = (struct pml_batch){0};
+    pml_unlock(comm->pml);
+    return request;
+}
+
+void pml_generalised_complete(struct pml_request *request)
+{
+    struct pml *pml = request->message.comm->pml;
+    gate_moved(COLLECTIVE_TAG);
+    lock_acquire(&pml->lock);
+    pml_request_complete(request);
+    pml_unlock(pml);
+}

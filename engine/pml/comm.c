@@ -107,6 +107,19 @@ void pml_comm_close(struct pml_comm *comm)
     pml_unlock(pml);
 }
 
+void pml_comm_hold(struct pml_comm *comm)
+{
+    lock_acquire(&comm->pml->lock);
+    comm->references++;
+    pml_unlock(comm->pml);
+}
+
+void pml_comm_annotate(struct pml_comm *comm, uint32_t site, int32_t second_group)
+{
+    comm->record->site = site;
+    comm->second_group = second_group;
+}
+
 void pml_comms_destroy(struct pml *pml)
 {
     struct pml_comm *comm = NULL;

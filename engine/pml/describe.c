@@ -16,7 +16,7 @@ static struct wait_operation operation_on(const struct pml_comm *comm,
     return (struct wait_operation){
         .direction = direction,
         .peer = pml_world_rank(comm, peer),
-        .comm_peer = peer,
+        .comm_peer = peer >= comm->second_group ? peer - comm->second_group : peer,
         .tag = tag,
         .comm = board_ref_of(comm->pml->context->place.board, comm->record),
     };
@@ -77,9 +77,23 @@ static void add_message(struct wait *wait, const struct pml_request *whole,
     wait->operation_count++;
 }
 
+/* Only another thread can complete a generalised request. If a message would do instead, there is
+ * no telling what the thread waits for. */
+static void describe_generalised(struct wait *wait)
+{
+    if (wait->operation_count == 0) {
+        wait->kind = WAIT_SIGNAL;
+        wait->thread = WAIT_NOBODY;
+        note_text(wait->text, sizeof(wait->text), "a generalised request");
+    } else if (wait->any) {
+        wait->kind = WAIT_NONE;
+    }
+}
+
 void pml_describe_requests(struct pml_request *const *requests, size_t count, bool any,
                            struct wait *wait)
 {
+    bool generalised = false;
     wait->any = any;
     wait->operation_count = 0;
     /* One more than is listed is enough to say that there are more. */
@@ -92,6 +106,7 @@ void pml_describe_requests(struct pml_request *const *requests, size_t count, bo
             add_message(wait, request, request);
             continue;
         }
+        generalised |= request->rounds.advance == NULL;
         const struct pml_request *part = request->next_part;
         for (size_t walked = 0; part != NULL && walked < WALK_LIMIT; walked++) {
             add_message(wait, request, part);
@@ -99,6 +114,9 @@ void pml_describe_requests(struct pml_request *const *requests, size_t count, bo
         }
     }
     wait->kind = wait->operation_count > 0 ? WAIT_OPERATIONS : WAIT_NONE;
+    if (generalised) {
+        describe_generalised(wait);
+    }
 }
 
 void pml_describe_probe(const struct pml_comm *comm, int32_t source, int32_t tag, struct wait *wait)

@@ -73,6 +73,7 @@ struct pml_comm {
     uint16_t context;
     int32_t rank, size;
     int32_t *world_ranks;
+    int32_t second_group; /* See pml_comm_annotate(). */
     size_t references;
     struct map peers;
 
@@ -244,6 +245,12 @@ void pml_match_stalled_peers(struct pml *pml);
 
 /* Matches the receive, or leaves it posted. */
 void pml_match_receive(struct pml_request *request);
+
+/* Takes back a receive that is posted. */
+void pml_match_withdraw(struct pml_request *request);
+
+/* Takes an arrival out of matching. It keeps the communicator until pml_irecv_taken(). */
+void pml_match_take(struct pml_comm *comm, struct pml_arrival *arrival, bool any_source);
 
 /* The arrival that a receive would match now, or NULL. */
 struct pml_arrival *pml_match_find(struct pml_comm *comm, int32_t source, int32_t tag);

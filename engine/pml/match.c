@@ -71,6 +71,14 @@ static struct pml_request *earlier_posted(const struct pml_comm *comm, int32_t s
     return first != NULL && (best == NULL || first->recv.stamp < best->recv.stamp) ? first : best;
 }
 
+void pml_match_withdraw(struct pml_request *request)
+{
+    const struct pml_message *message = &request->message;
+    keyed_queue_remove(&message->comm->posted, match_key(message->peer, message->tag),
+                       &request->node);
+    message->comm->posted_wildcards -= is_wildcard(request);
+}
+
 static struct pml_request *take_posted(struct pml_comm *comm, const struct match_header *match)
 {
     struct pml_request *best = earlier_posted(comm, match->source, match->tag, NULL);
@@ -82,9 +90,7 @@ static struct pml_request *take_posted(struct pml_comm *comm, const struct match
         }
     }
     if (best != NULL) {
-        keyed_queue_remove(&comm->posted, match_key(best->message.peer, best->message.tag),
-                           &best->node);
-        comm->posted_wildcards -= is_wildcard(best);
+        pml_match_withdraw(best);
     }
     return best;
 }
@@ -172,6 +178,29 @@ void pml_match_receive(struct pml_request *request)
     }
     remove_unexpected(comm, arrival);
     deliver_arrival(pml, request, arrival);
+}
+
+void pml_match_take(struct pml_comm *comm, struct pml_arrival *arrival, bool any_source)
+{
+    if (any_source) {
+        comm->last_any_source = arrival->header.match.source;
+    }
+    remove_unexpected(comm, arrival);
+    comm->references++;
+    comm->pml->retry_pending |= !list_empty(&comm->pml->stalled_peers);
+}
+
+struct pml_request *pml_irecv_taken(const struct pml_message *message, struct pml_arrival *taken)
+{
+    struct pml *pml = message->comm->pml;
+    gate_moved(message->tag);
+    lock_acquire(&pml->lock);
+    struct pml_request *request = pml_request_create(OBJECT_RECV, message, NULL);
+    request->recv.stamp = ++pml->last_stamp;
+    deliver_arrival(pml, request, taken);
+    pml_comm_release(message->comm);
+    pml_unlock(pml);
+    return request;
 }
 
 /* ---- Sequence numbers. ---- */

@@ -27,7 +27,12 @@ struct pml_comm *pml_comm_open(struct pml *pml, uint16_t context, int32_t rank, 
 
 /* Requests that use the communicator keep it, and its context, until they are released. */
 void pml_comm_close(struct pml_comm *comm);
+void pml_comm_hold(struct pml_comm *comm); /* It then takes one more pml_comm_close(). */
 bool pml_context_in_use(struct pml *pml, uint16_t context);
+
+/* For reports: where the communicator was created, and the rank at which the second group of an
+ * inter-communicator starts, or 0. Call it before the communicator is used. */
+void pml_comm_annotate(struct pml_comm *comm, uint32_t site, int32_t second_group);
 
 /* ---- Messages. ---- */
 
@@ -62,18 +67,45 @@ enum pml_send_mode {
 struct pml_request *pml_isend(const struct pml_message *message, enum pml_send_mode mode);
 struct pml_request *pml_irecv(const struct pml_message *message);
 
+/* If the receive has not been matched, sets *cancelled and then completes it with nothing. */
+void pml_cancel_receive(struct pml_request *request, bool *cancelled);
+
 /* ---- Completion. Entries may be NULL, but for the `any` forms not all of them. ---- */
 
 void pml_wait_all(struct pml_request *const *requests, size_t count);
 size_t pml_wait_any(struct pml_request *const *requests, size_t count);
 bool pml_test_any(struct pml_request *const *requests, size_t count, size_t *index);
 
+bool pml_test_all(struct pml_request *const *requests, size_t count);
+
+/* Lists those that are complete, and returns how many they are. With `wait`, at least one. */
+size_t pml_complete_some(struct pml_request *const *requests, size_t count, bool wait,
+                         int *indices);
+
+/* These two are the engine's own business: the gate records no outcome. The first makes no
+ * progress. */
+bool pml_request_is_complete(struct pml_request *request, struct pml_status *status);
+void pml_progress(struct pml_comm *comm);
+
 /* Gives up a request; one that is still running goes on by itself. `status` may be NULL, and is
  * meaningful only after a wait or test has seen the request complete. */
 void pml_request_release(struct pml_request *request, struct pml_status *status);
 
-void pml_probe(struct pml_comm *comm, int32_t source, int32_t tag, struct pml_status *status);
-bool pml_iprobe(struct pml_comm *comm, int32_t source, int32_t tag, struct pml_status *status);
+/* A message that a matched probe has taken, so that no receive can match it. */
+struct pml_arrival;
+
+/* With `taken` NULL, these are plain probes. */
+void pml_mprobe(struct pml_comm *comm, int32_t source, int32_t tag, struct pml_status *status,
+                struct pml_arrival **taken);
+bool pml_improbe(struct pml_comm *comm, int32_t source, int32_t tag, struct pml_status *status,
+                 struct pml_arrival **taken);
+struct pml_request *pml_irecv_taken(const struct pml_message *message, struct pml_arrival *taken);
+
+static inline bool pml_iprobe(struct pml_comm *comm, int32_t source, int32_t tag,
+                              struct pml_status *status)
+{
+    return pml_improbe(comm, source, tag, status, NULL);
+}
 
 /* ---- Batches: one request that runs as rounds of sends and receives. ---- */
 
@@ -88,5 +120,9 @@ struct pml_request *pml_batch_start(struct pml_comm *comm, pml_batch_advance *ad
                                     void *argument, bool background);
 void pml_batch_send(struct pml_request *batch, const struct pml_message *message);
 void pml_batch_recv(struct pml_request *batch, const struct pml_message *message);
+
+/* A request with no messages, which the program completes: MPI's generalised request. */
+struct pml_request *pml_generalised_start(struct pml_comm *comm);
+void pml_generalised_complete(struct pml_request *request);
 
 #endif

@@ -43,13 +43,18 @@ static void note_fruitless(const struct pml_comm *comm, int32_t source, int32_t 
     fruitless.probes[slot].tag = tag;
 }
 
-static bool look(struct pml_comm *comm, int32_t source, int32_t tag, struct pml_status *status)
+static bool look(struct pml_comm *comm, int32_t source, int32_t tag, struct pml_status *status,
+                 struct pml_arrival **taken)
 {
-    const struct pml_arrival *arrival = pml_match_find(comm, source, tag);
+    struct pml_arrival *arrival = pml_match_find(comm, source, tag);
     if (arrival != NULL) {
         size_t bytes = pml_header_message_bytes(&arrival->header, arrival->payload_bytes);
         *status = (struct pml_status){arrival->header.match.source, arrival->header.match.tag,
                                       bytes, bytes, HANGAR_OK};
+    }
+    if (arrival != NULL && taken != NULL) {
+        pml_match_take(comm, arrival, source == PML_ANY);
+        *taken = arrival;
     }
     return arrival != NULL;
 }
@@ -72,11 +77,11 @@ static void describe_prober(struct waiter *waiter, struct wait *wait)
 }
 
 static void await_message(struct pml_comm *comm, int32_t source, int32_t tag,
-                          struct pml_status *status)
+                          struct pml_status *status, struct pml_arrival **taken)
 {
     struct pml *pml = comm->pml;
     lock_acquire(&pml->lock);
-    while (!look(comm, source, tag, status)) {
+    while (!look(comm, source, tag, status, taken)) {
         struct prober prober = {.comm = comm, .source = source, .tag = tag};
         waiter_init(&prober.waiter, describe_prober);
         list_push_back(&comm->probers, &prober.node);
@@ -88,12 +93,12 @@ static void await_message(struct pml_comm *comm, int32_t source, int32_t tag,
 }
 
 static void await_dictated(struct pml_comm *comm, const struct gate_outcome *outcome,
-                           struct pml_status *status)
+                           struct pml_status *status, struct pml_arrival **taken)
 {
     if (outcome->source < 0 || outcome->source >= comm->size) {
         gate_fail(FAILURE_BAD_TRACE, 2, "a probe's outcome names a rank that does not exist");
     }
-    await_message(comm, outcome->source, outcome->tag, status);
+    await_message(comm, outcome->source, outcome->tag, status, taken);
 }
 
 static void record_found(const struct pml_status *status)
@@ -103,19 +108,21 @@ static void record_found(const struct pml_status *status)
     gate_moved(status->tag);
 }
 
-void pml_probe(struct pml_comm *comm, int32_t source, int32_t tag, struct pml_status *status)
+void pml_mprobe(struct pml_comm *comm, int32_t source, int32_t tag, struct pml_status *status,
+                struct pml_arrival **taken)
 {
     struct gate_outcome outcome;
     gate_moved(tag);
     if (gate_outcome_dictated(&outcome)) {
-        await_dictated(comm, &outcome, status);
+        await_dictated(comm, &outcome, status, taken);
     } else {
-        await_message(comm, source, tag, status);
+        await_message(comm, source, tag, status, taken);
     }
     record_found(status);
 }
 
-static bool poll_once(struct pml_comm *comm, int32_t source, int32_t tag, struct pml_status *status)
+static bool poll_once(struct pml_comm *comm, int32_t source, int32_t tag, struct pml_status *status,
+                      struct pml_arrival **taken)
 {
     struct pml *pml = comm->pml;
     inbox_poll(pml->context->inbox);
@@ -123,7 +130,7 @@ static bool poll_once(struct pml_comm *comm, int32_t source, int32_t tag, struct
         return false;
     }
     lock_acquire(&pml->lock);
-    bool found = look(comm, source, tag, status);
+    bool found = look(comm, source, tag, status, taken);
     if (!found) {
         note_fruitless(comm, source, tag);
     }
@@ -131,13 +138,14 @@ static bool poll_once(struct pml_comm *comm, int32_t source, int32_t tag, struct
     return found;
 }
 
-bool pml_iprobe(struct pml_comm *comm, int32_t source, int32_t tag, struct pml_status *status)
+bool pml_improbe(struct pml_comm *comm, int32_t source, int32_t tag, struct pml_status *status,
+                 struct pml_arrival **taken)
 {
     struct gate_outcome outcome;
     if (!gate_outcome_dictated(&outcome)) {
-        outcome.found = poll_once(comm, source, tag, status);
+        outcome.found = poll_once(comm, source, tag, status, taken);
     } else if (outcome.found) {
-        await_dictated(comm, &outcome, status);
+        await_dictated(comm, &outcome, status, taken);
     }
     if (outcome.found) {
         record_found(status);

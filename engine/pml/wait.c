@@ -111,6 +111,16 @@ static size_t poll_once(struct pml *pml, struct pml_request *const *requests, si
     return index;
 }
 
+static void record_nothing_found(struct pml_request *const *requests, size_t count, bool any)
+{
+    gate_outcome(&(struct gate_outcome){.found = false});
+    if (gate_poll_failed()) {
+        struct wait wait = {.polling = true, .progresses = true};
+        pml_describe_requests(requests, count, any, &wait);
+        gate_publish(&wait);
+    }
+}
+
 bool pml_test_any(struct pml_request *const *requests, size_t count, size_t *index)
 {
     struct gate_outcome outcome;
@@ -119,12 +129,112 @@ bool pml_test_any(struct pml_request *const *requests, size_t count, size_t *ind
     } else {
         *index = poll_once(pml_of(requests, count), requests, count);
     }
-    bool found = *index < count;
-    gate_outcome(&(struct gate_outcome){.found = found, .index = found ? (int32_t)*index : 0});
-    if (!found && gate_poll_failed()) {
-        struct wait wait = {.polling = true, .progresses = true};
-        pml_describe_requests(requests, count, true, &wait);
-        gate_publish(&wait);
+    if (*index < count) {
+        gate_outcome(&(struct gate_outcome){.found = true, .index = (int32_t)*index});
+    } else {
+        record_nothing_found(requests, count, true);
     }
-    return found;
+    return *index < count;
+}
+
+/* Safe without the lock. */
+static bool all_complete(struct pml_request *const *requests, size_t count)
+{
+    size_t index = 0;
+    while (index < count && (requests[index] == NULL || requests[index]->complete)) {
+        index++;
+    }
+    return index == count;
+}
+
+static bool poll_for_all(struct pml *pml, struct pml_request *const *requests, size_t count)
+{
+    inbox_poll(pml->context->inbox);
+    return gate_glance(all_complete(requests, count));
+}
+
+bool pml_test_all(struct pml_request *const *requests, size_t count)
+{
+    if (first_request(requests, count) == count) {
+        return true;
+    }
+    struct gate_outcome outcome;
+    if (!gate_outcome_dictated(&outcome)) {
+        outcome.found = poll_for_all(pml_of(requests, count), requests, count);
+    }
+    if (outcome.found) {
+        pml_wait_all(requests, count);
+        gate_outcome(&(struct gate_outcome){.found = true});
+    } else {
+        record_nothing_found(requests, count, false);
+    }
+    return outcome.found;
+}
+
+/* ---- Several at once. Each is an outcome, whose `source` says how many more follow. ---- */
+
+static size_t await_each_dictated(struct pml_request *const *requests, size_t count,
+                                  struct gate_outcome outcome, int *indices)
+{
+    size_t listed = 0;
+    for (bool more = outcome.found; more;) {
+        indices[listed++] = (int)await_dictated(requests, count, outcome.index);
+        gate_outcome(&outcome);
+        more = outcome.source > 0 && listed < count && gate_outcome_dictated(&outcome) &&
+               outcome.found;
+    }
+    return listed;
+}
+
+static size_t list_complete(struct pml *pml, struct pml_request *const *requests, size_t count,
+                            int *indices)
+{
+    size_t listed = 0;
+    lock_acquire(&pml->lock);
+    for (size_t i = 0; i < count; i++) {
+        if (requests[i] != NULL && requests[i]->complete) {
+            indices[listed++] = (int)i;
+        }
+    }
+    pml_unlock(pml);
+    for (size_t i = 0; i < listed; i++) {
+        gate_outcome(&(struct gate_outcome){true, indices[i], (int32_t)(listed - 1 - i), 0});
+    }
+    return listed;
+}
+
+size_t pml_complete_some(struct pml_request *const *requests, size_t count, bool wait, int *indices)
+{
+    struct pml *pml = pml_of(requests, count);
+    struct gate_outcome outcome;
+    size_t listed = 0;
+    if (gate_outcome_dictated(&outcome)) {
+        listed = await_each_dictated(requests, count, outcome, indices);
+    } else if ((wait ? await(pml, requests, count, true) : poll_once(pml, requests, count)) <
+               count) {
+        listed = list_complete(pml, requests, count, indices);
+    }
+    if (listed == 0) {
+        record_nothing_found(requests, count, true);
+    }
+    return listed;
+}
+
+/* ---- For the engine itself. ---- */
+
+bool pml_request_is_complete(struct pml_request *request, struct pml_status *status)
+{
+    struct pml *pml = request->message.comm->pml;
+    lock_acquire(&pml->lock);
+    bool complete = request->complete;
+    if (status != NULL) {
+        *status = request->status;
+    }
+    pml_unlock(pml);
+    return complete;
+}
+
+void pml_progress(struct pml_comm *comm)
+{
+    inbox_poll(comm->pml->context->inbox);
 }

@@ -1,46 +1,142 @@
-/* Plays the calls that involve no other rank's messages, and those on communicators and groups. */
-#include <stdlib.h>
-
-#include "engine/mpi/comm.h"
+/* Plays the calls that involve no other rank's messages. */
+#include "engine/mpi/allocation.h"
 #include "replay/player/mpi_play.h"
+
+/* The program's handler ran after the call that failed, so its own calls are simply the next ones.
+ */
+static void handle_error(MPI_Comm *comm, int *errorcode, ...)
+{
+    (void)comm;
+    (void)errorcode;
+}
+
+static void *allocation_of(const struct play *play)
+{
+    static char stray;
+    const struct mpi_memory *memory = mpi_find(mpi_current(), OBJECT_MEMORY, play_in(play, 0));
+    return memory != NULL ? memory->base : play_wide(play, 0) < 0 ? &stray : NULL;
+}
+
+static void play_memcpy(const struct play *play)
+{
+    struct coll_span span = play_span(play_wide(play, 0), MPI_BYTE);
+    void *buffers[2];
+    play_buffers(play, span, span, buffers);
+    MPIX_Memcpy(buffers[1], buffers[0], play_wide(play, 0));
+}
+
+static bool play_info(struct play *play)
+{
+    switch (play->call->kind) {
+    case CALL_MPI_INFO_CREATE:
+        MPI_Info_create(play_out(play, 0));
+        return true;
+    case CALL_MPI_INFO_FREE:
+        MPI_Info_free(play_inout(play, 0));
+        return true;
+    case CALL_MPI_INFO_DUP:
+        MPI_Info_dup(play_in(play, 0), play_out(play, 0));
+        return true;
+    case CALL_MPI_INFO_SET:
+        MPI_Info_set(play_in(play, 0), play_text(play, 1), play_text(play, 2));
+        return true;
+    case CALL_MPI_INFO_DELETE:
+        MPI_Info_delete(play_in(play, 0), play_text(play, 1));
+        return true;
+    case CALL_MPI_INFO_GET_VALUELEN:
+        MPI_Info_get_valuelen(play_in(play, 0), play_text(play, 1), play_out(play, 1),
+                              play_out(play, 2));
+        return true;
+    case CALL_MPI_INFO_GET_NKEYS:
+        MPI_Info_get_nkeys(play_in(play, 0), play_out(play, 0));
+        return true;
+    case CALL_MPI_INFO_GET:
+        MPI_Info_get(play_in(play, 0), play_text(play, 1), play_in(play, 2),
+                     play_outs(play, 1, MPI_MAX_INFO_VAL), play_out(play, 2));
+        return true;
+    case CALL_MPI_INFO_GET_NTHKEY:
+        MPI_Info_get_nthkey(play_in(play, 0), play_in(play, 1),
+                            play_outs(play, 0, MPI_MAX_INFO_VAL));
+        return true;
+    case CALL_MPI_ALLOC_MEM:
+        MPI_Alloc_mem(play_wide(play, 0), play_in(play, 1), play_out(play, 0));
+        return true;
+    case CALL_MPI_FREE_MEM:
+        MPI_Free_mem(allocation_of(play));
+        return true;
+    case CALL_MPIX_MEMCPY:
+        play_memcpy(play);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool play_error(struct play *play)
+{
+    switch (play->call->kind) {
+    case CALL_MPI_ERROR_CLASS:
+        MPI_Error_class(play_in(play, 0), play_out(play, 0));
+        return true;
+    case CALL_MPI_ERROR_STRING:
+        MPI_Error_string(play_in(play, 0), play_outs(play, 0, MPI_MAX_ERROR_STRING),
+                         play_out(play, 1));
+        return true;
+    case CALL_MPI_COMM_CREATE_ERRHANDLER:
+        MPI_Comm_create_errhandler(play_is_null(play, 0) ? NULL : handle_error, play_out(play, 1));
+        return true;
+    case CALL_MPI_ERRHANDLER_FREE:
+        MPI_Errhandler_free(play_inout(play, 0));
+        return true;
+    case CALL_MPI_COMM_SET_ERRHANDLER:
+        MPI_Comm_set_errhandler(play_in(play, 0), play_in(play, 1));
+        return true;
+    case CALL_MPI_COMM_GET_ERRHANDLER:
+        MPI_Comm_get_errhandler(play_in(play, 0), play_out(play, 0));
+        return true;
+    case CALL_MPI_COMM_CALL_ERRHANDLER:
+        MPI_Comm_call_errhandler(play_in(play, 0), play_in(play, 1));
+        return true;
+    case CALL_MPI_UNSUPPORTED:
+        mpi_unsupported(play_is_null(play, 0) ? "" : play_text(play, 0), NULL);
+        return true;
+    default:
+        return false;
+    }
+}
 
 bool play_environment(struct play *play)
 {
-    int results[2];
-    char text[MPI_MAX_ERROR_STRING];
-    MPI_Status status = {0};
-    int *first = play_pointer(play, 0, &results[0]), *second = play_pointer(play, 1, &results[1]);
     switch (play->call->kind) {
     case CALL_MPI_INIT:
         MPI_Init(NULL, NULL);
         return true;
     case CALL_MPI_INIT_THREAD:
-        MPI_Init_thread(NULL, NULL, play_int(play), first);
+        MPI_Init_thread(NULL, NULL, play_in(play, 0), play_out(play, 0));
         return true;
     case CALL_MPI_FINALIZE:
         MPI_Finalize();
         return true;
     case CALL_MPI_ABORT:
-        play_comm(play);
-        MPI_Abort(play->comm, play_int(play));
+        MPI_Abort(play_in(play, 0), play_in(play, 1));
         return true;
     case CALL_MPI_INITIALIZED:
-        MPI_Initialized(first);
+        MPI_Initialized(play_out(play, 0));
         return true;
     case CALL_MPI_FINALIZED:
-        MPI_Finalized(first);
+        MPI_Finalized(play_out(play, 0));
         return true;
     case CALL_MPI_QUERY_THREAD:
-        MPI_Query_thread(first);
+        MPI_Query_thread(play_out(play, 0));
         return true;
     case CALL_MPI_IS_THREAD_MAIN:
-        MPI_Is_thread_main(first);
+        MPI_Is_thread_main(play_out(play, 0));
         return true;
     case CALL_MPI_GET_VERSION:
-        MPI_Get_version(first, second);
+        MPI_Get_version(play_out(play, 0), play_out(play, 1));
         return true;
     case CALL_MPI_GET_PROCESSOR_NAME:
-        MPI_Get_processor_name(play_pointer(play, 0, text), second);
+        MPI_Get_processor_name(play_outs(play, 0, MPI_MAX_PROCESSOR_NAME), play_out(play, 1));
         return true;
     case CALL_MPI_WTIME:
         MPI_Wtime();
@@ -48,104 +144,7 @@ bool play_environment(struct play *play)
     case CALL_MPI_WTICK:
         MPI_Wtick();
         return true;
-    case CALL_MPI_ERROR_CLASS:
-        MPI_Error_class(play_int(play), first);
-        return true;
-    case CALL_MPI_ERROR_STRING:
-        MPI_Error_string(play_int(play), play_pointer(play, 0, text), second);
-        return true;
-    case CALL_MPI_TYPE_SIZE:
-        MPI_Type_size(play_int(play), first);
-        return true;
-    case CALL_MPI_GET_COUNT:
-        MPI_Get_count(play_pointer(play, 0, &status), play_int(play), second);
-        return true;
     default:
-        return false;
-    }
-}
-
-static void play_free(struct play *play, enum object_kind kind, int (*release)(int *handle))
-{
-    int64_t recorded = *play->next++;
-    int handle = play_handle(play, kind, recorded);
-    release(play_pointer(play, 0, &handle));
-    play_released(play, kind, recorded, handle);
-}
-
-static MPI_Group play_group(struct play *play)
-{
-    return play_handle(play, OBJECT_GROUP, *play->next++);
-}
-
-static bool play_group_incl(struct play *play)
-{
-    MPI_Group group = play_group(play), created = MPI_GROUP_NULL;
-    const struct mpi_group *from = mpi_find(mpi_current(), OBJECT_GROUP, group);
-    int n = play_int(play), *ranks;
-    bool consistent = play_array(play, 0, from != NULL && n <= from->members->size ? n : 0, &ranks);
-    if (consistent) {
-        MPI_Group_incl(group, n, ranks, play_pointer(play, 1, &created));
-        play_created(play, OBJECT_GROUP, created);
-    }
-    free(ranks);
-    return consistent;
-}
-
-static void play_comm_creation(struct play *play)
-{
-    MPI_Comm comm = play_comm(play), created = MPI_COMM_NULL;
-    MPI_Comm *newcomm = play_pointer(play, 0, &created);
-    if (play->call->kind == CALL_MPI_COMM_DUP) {
-        MPI_Comm_dup(comm, newcomm);
-    } else if (play->call->kind == CALL_MPI_COMM_SPLIT) {
-        int color = play_int(play);
-        MPI_Comm_split(comm, color, play_int(play), newcomm);
-    } else {
-        MPI_Group group = play_group(play);
-        MPI_Comm_create_group(comm, group, play_int(play), newcomm);
-    }
-    play_created(play, OBJECT_COMM, created);
-}
-
-bool play_communicator(struct play *play)
-{
-    int value = MPI_GROUP_NULL, *result = play_pointer(play, 0, &value);
-    switch (play->call->kind) {
-    case CALL_MPI_COMM_RANK:
-        MPI_Comm_rank(play_comm(play), result);
-        return true;
-    case CALL_MPI_COMM_SIZE:
-        MPI_Comm_size(play_comm(play), result);
-        return true;
-    case CALL_MPI_COMM_DUP:
-    case CALL_MPI_COMM_SPLIT:
-    case CALL_MPI_COMM_CREATE_GROUP:
-        play_comm_creation(play);
-        return true;
-    case CALL_MPI_COMM_FREE:
-        play_free(play, OBJECT_COMM, MPI_Comm_free);
-        return true;
-    case CALL_MPI_COMM_SET_ERRHANDLER:
-        play_comm(play);
-        MPI_Comm_set_errhandler(play->comm, play_int(play));
-        return true;
-    case CALL_MPI_COMM_GROUP:
-        MPI_Comm_group(play_comm(play), result);
-        play_created(play, OBJECT_GROUP, value);
-        return true;
-    case CALL_MPI_GROUP_INCL:
-        return play_group_incl(play);
-    case CALL_MPI_GROUP_SIZE:
-        MPI_Group_size(play_group(play), result);
-        return true;
-    case CALL_MPI_GROUP_RANK:
-        MPI_Group_rank(play_group(play), result);
-        return true;
-    case CALL_MPI_GROUP_FREE:
-        play_free(play, OBJECT_GROUP, MPI_Group_free);
-        return true;
-    default:
-        return false;
+        return play_info(play) || play_error(play);
     }
 }

@@ -1,10 +1,10 @@
 /* From the names in a trace to this run's handles. */
-#include <sched.h>
+#include <stdlib.h>
 
 #include "engine/base/futex.h"
 #include "engine/base/map.h"
 #include "engine/base/memory.h"
-#include "engine/mpi/state.h"
+#include "engine/base/spin.h"
 #include "replay/player/mpi_play.h"
 
 /* A program may pass a handle between threads by means that are not recorded, such as an atomic
@@ -15,46 +15,57 @@ enum {
 };
 
 struct mpi_player {
-    atomic_flag busy;                 /* Guards the maps. The gate must not see it. */
+    struct spin guard;                /* Guards the maps. The gate must not see it. */
     struct map handles[OBJECT_KINDS]; /* By name. */
     struct map newest[OBJECT_KINDS];  /* By thread: the name of the last that it made. */
     ATOMIC(uint32_t) creations;       /* A futex. */
     ATOMIC(uint32_t) waiters;
 };
 
+/* The objects that the thread's current call has made. Others must not use them until it returns.
+ */
+struct creation {
+    struct creation *next;
+    enum object_kind kind;
+    int64_t name;
+    int handle;
+};
+
+static struct mpi_player the_player;
+static _Thread_local struct creation *unpublished;
+
+static void observe(enum object_kind kind, int64_t name, int handle)
+{
+    if (handle != 0) {
+        unpublished =
+            memory_copy(&(struct creation){unpublished, kind, name, handle}, sizeof *unpublished);
+        return;
+    }
+    spin_acquire(&the_player.guard);
+    map_remove(&the_player.handles[kind], (uint64_t)name);
+    spin_release(&the_player.guard);
+}
+
 struct mpi_player *mpi_player_create(void)
 {
-    struct mpi_player *player = memory_zeroed(1, sizeof *player);
-    atomic_flag_clear(&player->busy);
-    return player;
+    objects_observe(observe);
+    return &the_player;
 }
 
-static void enter(struct mpi_player *player)
+struct mpi_player *play_player(void)
 {
-    while (atomic_flag_test_and_set_explicit(&player->busy, memory_order_acquire)) {
-        sched_yield();
-    }
-}
-
-static void leave(struct mpi_player *player)
-{
-    atomic_flag_clear_explicit(&player->busy, memory_order_release);
-}
-
-static int64_t name_of(enum object_kind kind, int64_t recorded)
-{
-    return kind == OBJECT_REQUEST ? object_request_of_age(recorded) : recorded;
+    return &the_player;
 }
 
 /* False if the object has yet to be made. */
 static bool look_up(struct mpi_player *player, enum object_kind kind, int64_t name, int *handle)
 {
-    enter(player);
+    spin_acquire(&player->guard);
     intptr_t found = (intptr_t)map_get(&player->handles[kind], (uint64_t)name);
     bool made = found != 0 || name <= (intptr_t)map_get(&player->newest[kind],
                                                         (uint64_t)call_object_thread(name));
-    leave(player);
-    *handle = found != 0 ? (int)found : object_null_handle(kind);
+    spin_release(&player->guard);
+    *handle = found != 0 ? (int)found : object_class_of(kind)->null_handle;
     return made;
 }
 
@@ -77,46 +88,51 @@ static int await_handle(struct mpi_player *player, enum object_kind kind, int64_
     return handle;
 }
 
-int play_handle(const struct play *play, enum object_kind kind, int64_t recorded)
+int play_handle(enum object_kind kind, int64_t recorded)
 {
-    int64_t name = name_of(kind, recorded);
+    int64_t name = object_name_at_age(kind, recorded);
+    if (call_object_thread(name) >= 0) {
+        return await_handle(&the_player, kind, name);
+    }
+    if (kind >= OBJECT_DATATYPE) {
+        return (int)name;
+    }
     if (name < 0) {
         return (int)(uint32_t)(-1 - name);
-    }
-    if (call_object_thread(name) >= 0) {
-        return await_handle(play->player, kind, name);
     }
     if (kind == OBJECT_COMM && (name == CALL_COMM_WORLD || name == CALL_COMM_SELF)) {
         return name == CALL_COMM_WORLD ? MPI_COMM_WORLD : MPI_COMM_SELF;
     }
     return kind == OBJECT_GROUP && name == CALL_GROUP_EMPTY ? MPI_GROUP_EMPTY
-                                                            : object_null_handle(kind);
+                                                            : object_class_of(kind)->null_handle;
 }
 
-void play_created(const struct play *play, enum object_kind kind, int handle)
+static void publish(struct mpi_player *player, const struct creation *made)
 {
-    struct mpi_player *player = play->player;
-    const struct object *object = mpi_find(mpi_current(), kind, handle);
-    if (object == NULL || call_object_thread(object->name) < 0) {
+    struct map *newest = &player->newest[made->kind];
+    uint64_t thread = (uint64_t)call_object_thread(made->name);
+    map_put(&player->handles[made->kind], (uint64_t)made->name, (void *)(intptr_t)made->handle);
+    if (made->name > (intptr_t)map_get(newest, thread)) {
+        map_put(newest, thread, (void *)(intptr_t)made->name);
+    }
+}
+
+void play_publish_handles(void)
+{
+    struct mpi_player *player = &the_player;
+    if (unpublished == NULL) {
         return;
     }
-    enter(player);
-    map_put(&player->handles[kind], (uint64_t)object->name, (void *)(intptr_t)handle);
-    map_put(&player->newest[kind], (uint64_t)call_object_thread(object->name),
-            (void *)(intptr_t)object->name);
-    leave(player);
+    spin_acquire(&player->guard);
+    while (unpublished != NULL) {
+        struct creation *made = unpublished;
+        unpublished = made->next;
+        publish(player, made);
+        free(made);
+    }
+    spin_release(&player->guard);
     player->creations++;
     if (player->waiters > 0) {
         futex_wake_all(&player->creations);
-    }
-}
-
-void play_released(const struct play *play, enum object_kind kind, int64_t recorded, int handle)
-{
-    if (handle == object_null_handle(kind) && recorded != CALL_OBJECT_NULL) {
-        int64_t name = name_of(kind, recorded);
-        enter(play->player);
-        map_remove(&play->player->handles[kind], (uint64_t)name);
-        leave(play->player);
     }
 }

@@ -1,99 +1,193 @@
 #include "replay/player/mpi_play.h"
 
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/base/gate.h"
 #include "engine/base/memory.h"
-#include "engine/mpi/comm.h"
 #include "engine/mpi/datatype.h"
 
 bool mpi_player_is_poll(enum call_kind kind)
 {
-    return kind == CALL_MPI_TEST || kind == CALL_MPI_TESTANY || kind == CALL_MPI_IPROBE;
+    return kind == CALL_MPI_TEST || kind == CALL_MPI_TESTANY || kind == CALL_MPI_TESTALL ||
+           kind == CALL_MPI_TESTSOME || kind == CALL_MPI_REQUEST_GET_STATUS ||
+           kind == CALL_MPI_IPROBE || kind == CALL_MPI_IMPROBE;
 }
 
 bool mpi_player_play(struct mpi_player *player, const struct call *call)
 {
-    if (!call_is_well_formed_mpi(call)) {
+    assert(player == play_player());
+    struct play play = {.call = call};
+    if (call_split_mpi(call, play.arguments) < 0 ||
+        call->place_count != call_buffer_count(call->kind)) {
         return false;
     }
-    struct play play = {.player = player, .call = call, .next = call->arguments + 1};
-    if (call->kind <= CALL_MPI_GET_COUNT) {
-        return play_environment(&play);
+    bool played = play_point_to_point(&play) || play_completion(&play) || play_collective(&play) ||
+                  play_communicator(&play) || play_datatype(&play) || play_environment(&play);
+    play_publish_handles();
+    while (play.temporary_count > 0) {
+        free(play.temporaries[--play.temporary_count]);
     }
-    if (call->kind <= CALL_MPI_IPROBE) {
-        return play_point_to_point(&play);
-    }
-    if (call->kind <= CALL_MPI_REQUEST_FREE) {
-        return play_completion(&play);
-    }
-    return call->kind <= CALL_MPI_GROUP_FREE ? play_communicator(&play) : play_collective(&play);
+    return played;
 }
 
-MPI_Comm play_comm(struct play *play)
+static _Noreturn void fail_arguments(enum call_kind kind)
 {
-    play->comm = play_handle(play, OBJECT_COMM, *play->next++);
-    const struct mpi_comm *comm = mpi_find(mpi_current(), OBJECT_COMM, play->comm);
-    play->rank = comm != NULL ? comm->team.rank : -1;
-    play->size = comm != NULL ? comm->team.size : 0;
-    return play->comm;
+    gate_fail(FAILURE_BAD_TRACE, 2, "a recorded %s has the wrong arguments", call_name(kind));
 }
 
-bool play_array(struct play *play, int number, int length, int **elements)
+int play_callback(int *flag)
 {
-    int64_t recorded = *play->next++;
-    *elements = NULL;
-    if (play_has(play, CALL_NULL_POINTER << number)) {
-        play->next += recorded;
-        return recorded == 0;
+    const struct call *end = player_play_until(play_player(), CALL_MPI_CALLBACK_RETURN);
+    if (!call_is_well_formed_mpi(end)) {
+        fail_arguments(end->kind);
     }
-    *elements = memory_zeroed((size_t)recorded, sizeof **elements);
-    for (int64_t i = 0; i < recorded; i++) {
-        (*elements)[i] = play_int(play);
-    }
-    return recorded == (length > 0 ? length : 0);
+    *flag = (int)end->arguments[2];
+    return (int)end->arguments[1];
 }
 
-struct span play_data(struct play *play, int blocks, int *count)
+/* ---- Arguments. ---- */
+
+static int value_of(const struct call_argument *argument, size_t position)
 {
-    *count = play_int(play);
-    return (struct span){0, *count > 0 ? (int64_t)*count * blocks : 0, play_int(play)};
+    static_assert(CALL_MEANS_KEYVAL - CALL_MEANS_COMM == OBJECT_KEYVAL - OBJECT_COMM, "one order");
+    int64_t recorded = argument->values[position];
+    return argument->meaning < CALL_MEANS_COMM
+               ? (int)recorded
+               : play_handle((enum object_kind)(argument->meaning - CALL_MEANS_COMM), recorded);
+}
+
+int play_in(const struct play *play, int index)
+{
+    return value_of(&play->arguments[index], 0);
+}
+
+int *play_inout(struct play *play, int index)
+{
+    play->results[0].handle = play_in(play, index);
+    return play_out(play, 0);
+}
+
+static void *temporary(struct play *play, size_t count, size_t item_bytes)
+{
+    assert(play->temporary_count < ARRAY_LENGTH(play->temporaries));
+    return play->temporaries[play->temporary_count++] = memory_zeroed(count + 1, item_bytes);
+}
+
+void *play_outs(struct play *play, int number, int count)
+{
+    return play_is_null(play, number)
+               ? NULL
+               : temporary(play, count > 0 ? (size_t)count : 0, sizeof(MPI_Aint));
+}
+
+/* An array has the name of the pointer that it was passed by. */
+static bool was_null(const struct play *play, const struct call_argument *array)
+{
+    for (int number = 0, length; number < PLAY_MAX_POINTERS; number++) {
+        const char *name = play_is_null(play, number)
+                               ? call_pointer_name(play->call->kind, (size_t)number, &length)
+                               : NULL;
+        if (name != NULL && length == array->name_length &&
+            memcmp(name, array->name, (size_t)length) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void *take_array(struct play *play, int index, int length, bool optional, size_t item_bytes)
+{
+    const struct call_argument *array = &play->arguments[index];
+    size_t needed = length > 0 ? (size_t)length : 0;
+    if (was_null(play, array)) {
+        return NULL;
+    }
+    if (array->count != needed && !(optional && array->count == 0)) {
+        fail_arguments(play->call->kind);
+    }
+    void *elements = temporary(play, needed, item_bytes);
+    for (size_t i = 0; i < array->count; i++) {
+        if (item_bytes == sizeof(MPI_Aint)) {
+            ((MPI_Aint *)elements)[i] = array->values[i];
+        } else if (item_bytes == sizeof(int)) {
+            ((int *)elements)[i] = value_of(array, i);
+        } else {
+            ((char *)elements)[i] = (char)array->values[i];
+        }
+    }
+    return elements;
+}
+
+int *play_ints(struct play *play, int index, int length)
+{
+    return take_array(play, index, length, false, sizeof(int));
+}
+
+int *play_optional_ints(struct play *play, int index, int length)
+{
+    return take_array(play, index, length, true, sizeof(int));
+}
+
+MPI_Aint *play_wides(struct play *play, int index, int length)
+{
+    return take_array(play, index, length, false, sizeof(MPI_Aint));
+}
+
+const char *play_text(struct play *play, int index)
+{
+    return take_array(play, index, (int)play->arguments[index].count, false, sizeof(char));
 }
 
 /* ---- Buffers. ---- */
 
-/* In bytes instead of elements. */
-static struct span span_bytes(struct span span)
+/* Far more than there can be room for, and small enough to add up. */
+static ptrdiff_t clamp(long double bytes)
 {
-    const struct mpi_datatype *type = mpi_datatype_find(span.datatype);
-    int64_t extent = type != NULL ? (int64_t)type->shape.extent_bytes : 0;
-    return (struct span){span.first * extent, span.end * extent, MPI_BYTE};
+    const ptrdiff_t most = (ptrdiff_t)1 << 56;
+    return bytes > most ? most : bytes < -most ? -most : (ptrdiff_t)bytes;
 }
 
-void *play_buffer(const struct play *play, size_t place, struct span span)
+void play_span_add(struct coll_span *span, int64_t displacement, int64_t count,
+                   MPI_Datatype datatype)
+{
+    const struct mpi_datatype *type = mpi_datatype_find(datatype);
+    if (type != NULL && count > 0) {
+        long double last = (long double)(count - 1) * type->shape.extent_bytes,
+                    start = displacement;
+        ptrdiff_t first = clamp(start + type->shape.span.first + (last < 0 ? last : 0));
+        ptrdiff_t end = clamp(start + type->shape.span.end + (last > 0 ? last : 0));
+        span->first = first < span->first ? first : span->first;
+        span->end = end > span->end ? end : span->end;
+    }
+}
+
+void *play_buffer(const struct play *play, size_t place, struct coll_span span)
 {
     if (play_has(play, CALL_IN_PLACE << place)) {
         return MPI_IN_PLACE;
     }
-    span = span_bytes(span);
     char *start = player_buffer(play->call, place, (size_t)(span.end - span.first));
     return start != NULL ? start - span.first : NULL;
 }
 
 /* Whether the two buffers have one address is recorded, so it has to come out the same. */
-void play_buffers(const struct play *play, struct span send, struct span recv, void *buffers[2])
+void play_buffers(const struct play *play, struct coll_span first, struct coll_span second,
+                  void *buffers[2])
 {
-    send = span_bytes(send);
-    recv = span_bytes(recv);
     if (play_has(play, CALL_SAME_BUFFERS)) {
-        struct span both = {send.first < recv.first ? send.first : recv.first,
-                            send.end > recv.end ? send.end : recv.end, MPI_BYTE};
+        struct coll_span both = {first.first < second.first ? first.first : second.first,
+                                 first.end > second.end ? first.end : second.end};
         buffers[0] = play_buffer(play, 0, both);
         buffers[1] = buffers[0];
         return;
     }
-    buffers[0] = play_buffer(play, 0, send);
-    buffers[1] = play_buffer(play, 1, recv);
+    buffers[0] = play_buffer(play, 0, first);
+    buffers[1] = play_buffer(play, 1, second);
     if (buffers[0] == buffers[1] && buffers[1] != NULL && buffers[1] != MPI_IN_PLACE) {
-        recv.end += (int64_t)sizeof(max_align_t);
-        char *longer = play_buffer(play, 1, recv);
+        second.end += (ptrdiff_t)sizeof(max_align_t);
+        char *longer = play_buffer(play, 1, second);
         buffers[1] = longer == buffers[0] ? longer + sizeof(max_align_t) : longer;
     }
 }
