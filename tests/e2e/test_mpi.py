@@ -144,6 +144,9 @@ FATAL = {
     "stale": (19, "a request that has not been completed"),
     "op": (9, "op is MPI_BAND, which is not defined for MPI_FLOAT"),
     "counts": (2, "recvcounts[1] is -2, but must be 0 or more"),
+    "uncommitted": (3, "datatype has not been committed with MPI_Type_commit"),
+    "kind": (30, "mpi_memory_alloc_kinds is 'tape', but must be device"),
+    "window": (44, "MPI_Win_create_dynamic is not implemented"),
     "early": (15, "MPI_Comm_rank was called before MPI_Init"),
     "late": (15, "MPI_Barrier was called after MPI_Finalize"),
 }

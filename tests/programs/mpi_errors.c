@@ -96,6 +96,56 @@ static void in_communicators(void)
     MISTAKE("second init", MPI_ERR_OTHER, MPI_Init(NULL, NULL));
 }
 
+static void in_datatypes(void)
+{
+    MPI_Datatype raw, type = MPI_INT;
+    int position = 2;
+    MPI_Type_contiguous(1 << 30, MPI_DOUBLE, &raw);
+    MISTAKE("uncommitted", MPI_ERR_TYPE, MPI_Send(data, 0, raw, 1, 0, WORLD));
+    MISTAKE("free int", MPI_ERR_TYPE, MPI_Type_free(&type));
+    MISTAKE("overflow", MPI_ERR_ARG, MPI_Type_contiguous(1 << 30, raw, &type));
+    MISTAKE("blocklength", MPI_ERR_ARG, MPI_Type_indexed(1, (int[]){-1}, data, MPI_INT, &type));
+    MISTAKE("no types", MPI_ERR_ARG, MPI_Type_create_struct(1, data, (MPI_Aint[]){0}, NULL, &type));
+    MISTAKE("start", MPI_ERR_ARG, MPI_Type_create_subarray(1, (int[]){3}, &position, &position, MPI_ORDER_C, raw, &type));
+    MISTAKE("pack", MPI_ERR_TRUNCATE, MPI_Pack(data, 2, MPI_INT, more, 8, &position, WORLD));
+    MPI_Type_commit(&raw);
+    MISTAKE("derived sum", MPI_ERR_OP, MPI_Reduce_local(data, more, 0, raw, MPI_SUM));
+}
+
+static void in_requests(void)
+{
+    MPI_Request request;
+    MPI_Message message = MPI_MESSAGE_NULL;
+    MISTAKE("bsend", MPI_ERR_BUFFER, MPI_Bsend(data, 1, MPI_INT, 1, 0, WORLD));
+    MISTAKE("message", MPI_ERR_REQUEST, MPI_Mrecv(data, 1, MPI_INT, &message, MPI_STATUS_IGNORE));
+    MPI_Recv_init(data, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD, &request);
+    MPI_Start(&request);
+    MISTAKE("active", MPI_ERR_REQUEST, MPI_Start(&request));
+    MISTAKE("not generalised", MPI_ERR_REQUEST, MPI_Grequest_complete(request));
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Request_free(&request);
+}
+
+static void in_other_objects(void)
+{
+    MPI_Comm comm;
+    MPI_Info info;
+    MPI_Win window;
+    void *memory;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "mpi_memory_alloc_kinds", "tape");
+    MISTAKE("kind", MPI_ERR_INFO_VALUE, MPI_Alloc_mem(8, info, &memory));
+    MISTAKE("base", MPI_ERR_BASE, MPI_Free_mem(data));
+    MISTAKE("no key", MPI_ERR_INFO_NOKEY, MPI_Info_delete(info, "colour"));
+    MISTAKE("empty key", MPI_ERR_INFO_KEY, MPI_Info_set(info, "", "red"));
+    MISTAKE("keyval", MPI_ERR_KEYVAL, MPI_Comm_set_attr(WORLD, MPI_TAG_UB, data));
+    MISTAKE("topology", MPI_ERR_TOPOLOGY, MPI_Cart_shift(WORLD, 0, 1, data, more));
+    MISTAKE("grid", MPI_ERR_ARG, MPI_Cart_create(WORLD, 1, (int[]){3}, data, 0, &comm));
+    MISTAKE("dims", MPI_ERR_DIMS, MPI_Dims_create(7, 2, (int[]){2, 0}));
+    MISTAKE("intra", MPI_ERR_COMM, MPI_Intercomm_merge(WORLD, 0, &comm));
+    MISTAKE("window", MPI_ERR_UNSUPPORTED_OPERATION, MPI_Win_create_dynamic(info, WORLD, &window));
+}
+
 /* The handler is inherited, and a request keeps it after its communicator is freed. */
 static void in_statuses(void)
 {
@@ -131,6 +181,9 @@ int main(int argc, char **argv)
     in_completion();
     in_collectives();
     in_communicators();
+    in_datatypes();
+    in_requests();
+    in_other_objects();
     if (chosen == NULL) {
         in_statuses();
     }
