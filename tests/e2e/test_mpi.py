@@ -181,12 +181,15 @@ def test_netpipe_integrity(jobs):
     assert jobs.replay(jobs.world).expect(0).json["digest"] == run.json["digest"]
 
 
+DUP_FUNCTIONS = ["MPI_COMM_DUP_FN", "MPI_DUP_FN"]  # Addresses, not constants.
+
+
 def test_header_has_the_values_of_the_mpich_abi(tmp_path):
     include = BUILD / "include" / "hangar"
     header = (include / "mpi.h").read_text()
     names = set(re.findall(r"^#define (MPI_\w+) ", header, re.MULTILINE))
     types = re.findall(r"^(?:typedef \w+|\}) (MPI_\w+);", header, re.MULTILINE)
-    values = (sorted(names - {"MPI_VERSION", "MPI_SUBVERSION"})
+    values = (sorted(names - {"MPI_VERSION", "MPI_SUBVERSION", *DUP_FUNCTIONS})
               + [f"sizeof({name})" for name in types]
               + [f"offsetof(MPI_Status, MPI_{field})" for field in ("SOURCE", "TAG", "ERROR")])
     assert len(values) > 100 and "sizeof(MPI_Status)" in values

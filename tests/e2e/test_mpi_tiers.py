@@ -58,7 +58,7 @@ def test_host_code_cannot_read_device_memory(jobs, program):
 @pytest.mark.parametrize("name, how, call, marker", [
     ("requests", "detach", "MPI_Buffer_detach", "Nobody receives"),
     ("requests", "generalised", "MPI_Wait", "Nobody completes it"),
-    ("objects", "skip", "MPI_Neighbor_allgather", "Without rank 0"),
+    ("objects", "skip", "MPI_Neighbor_allgather", "MPI_Neighbor_allgather(&rank"),
 ])
 def test_hang_is_explained_and_replays(jobs, program, name, how, call, marker):
     ranks, options, source, _ = JOBS[name]

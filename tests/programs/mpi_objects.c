@@ -225,8 +225,7 @@ int main(int argc, char **argv)
     groups();
     MPI_Comm cells = grid();
     if (argc > 1 && rank > 0) {
-        MPI_Neighbor_allgather(&rank, 1, MPI_INT, (int[4]){0}, 1, MPI_INT,
-                               cells); /* Without rank 0. */
+        MPI_Neighbor_allgather(&rank, 1, MPI_INT, (int[4]){0}, 1, MPI_INT, cells);
     }
     graph();
     attributes();
