@@ -27,7 +27,7 @@ const struct object_class mpi_datatype_class = {
     0xcc000000,
     MPI_ERR_TYPE,
     "datatypes",
-    "a predefined C datatype, or one that has been created and not freed"};
+    "a predefined datatype, or one that has been created and not freed"};
 
 const struct mpi_datatype *mpi_datatype_find(MPI_Datatype handle)
 {

@@ -80,21 +80,37 @@ __attribute__((visibility("default"))) MPI_Comm_copy_attr_function MPIR_Dup_fn;
 
 /* A handle is the same in Fortran. */
 #define MPI_Comm_c2f(handle) ((MPI_Fint)(handle))
+#define PMPI_Comm_c2f(handle) ((MPI_Fint)(handle))
 #define MPI_Comm_f2c(handle) ((MPI_Comm)(handle))
+#define PMPI_Comm_f2c(handle) ((MPI_Comm)(handle))
 #define MPI_Errhandler_c2f(handle) ((MPI_Fint)(handle))
+#define PMPI_Errhandler_c2f(handle) ((MPI_Fint)(handle))
 #define MPI_Errhandler_f2c(handle) ((MPI_Errhandler)(handle))
+#define PMPI_Errhandler_f2c(handle) ((MPI_Errhandler)(handle))
 #define MPI_Group_c2f(handle) ((MPI_Fint)(handle))
+#define PMPI_Group_c2f(handle) ((MPI_Fint)(handle))
 #define MPI_Group_f2c(handle) ((MPI_Group)(handle))
+#define PMPI_Group_f2c(handle) ((MPI_Group)(handle))
 #define MPI_Info_c2f(handle) ((MPI_Fint)(handle))
+#define PMPI_Info_c2f(handle) ((MPI_Fint)(handle))
 #define MPI_Info_f2c(handle) ((MPI_Info)(handle))
+#define PMPI_Info_f2c(handle) ((MPI_Info)(handle))
 #define MPI_Message_c2f(handle) ((MPI_Fint)(handle))
+#define PMPI_Message_c2f(handle) ((MPI_Fint)(handle))
 #define MPI_Message_f2c(handle) ((MPI_Message)(handle))
+#define PMPI_Message_f2c(handle) ((MPI_Message)(handle))
 #define MPI_Op_c2f(handle) ((MPI_Fint)(handle))
+#define PMPI_Op_c2f(handle) ((MPI_Fint)(handle))
 #define MPI_Op_f2c(handle) ((MPI_Op)(handle))
+#define PMPI_Op_f2c(handle) ((MPI_Op)(handle))
 #define MPI_Request_c2f(handle) ((MPI_Fint)(handle))
+#define PMPI_Request_c2f(handle) ((MPI_Fint)(handle))
 #define MPI_Request_f2c(handle) ((MPI_Request)(handle))
+#define PMPI_Request_f2c(handle) ((MPI_Request)(handle))
 #define MPI_Type_c2f(handle) ((MPI_Fint)(handle))
+#define PMPI_Type_c2f(handle) ((MPI_Fint)(handle))
 #define MPI_Type_f2c(handle) ((MPI_Datatype)(handle))
+#define PMPI_Type_f2c(handle) ((MPI_Datatype)(handle))
 
 /* ---- Datatypes. ---- */
 
@@ -143,6 +159,12 @@ __attribute__((visibility("default"))) MPI_Comm_copy_attr_function MPIR_Dup_fn;
 #define MPI_LONG_INT ((MPI_Datatype)0x8c000002)
 #define MPI_SHORT_INT ((MPI_Datatype)0x8c000003)
 #define MPI_LONG_DOUBLE_INT ((MPI_Datatype)0x8c000004)
+#define MPI_CHARACTER ((MPI_Datatype)0x4c00011a)
+#define MPI_INTEGER ((MPI_Datatype)0x4c00041b)
+#define MPI_REAL ((MPI_Datatype)0x4c00041c)
+#define MPI_DOUBLE_PRECISION ((MPI_Datatype)0x4c00081f)
+#define MPI_COMPLEX ((MPI_Datatype)0x4c00081e)
+#define MPI_DOUBLE_COMPLEX ((MPI_Datatype)0x4c001022)
 #define MPI_LONG_LONG MPI_LONG_LONG_INT
 #define MPI_C_COMPLEX MPI_C_FLOAT_COMPLEX
 
@@ -228,6 +250,9 @@ extern __attribute__((visibility("default"))) int *const MPI_WEIGHTS_EMPTY;
 #define MPI_UNIVERSE_SIZE 0x64400009
 #define MPI_LASTUSEDCODE 0x6440000b
 #define MPI_APPNUM 0x6440000d
+#define MPI_WIN_BASE 0x66000001
+#define MPI_WIN_SIZE 0x66000003
+#define MPI_WIN_DISP_UNIT 0x66000005
 
 #define MPI_THREAD_SINGLE 0
 #define MPI_THREAD_FUNNELED 1

@@ -106,7 +106,8 @@ static void in_datatypes(void)
     MISTAKE("overflow", MPI_ERR_ARG, MPI_Type_contiguous(1 << 30, raw, &type));
     MISTAKE("blocklength", MPI_ERR_ARG, MPI_Type_indexed(1, (int[]){-1}, data, MPI_INT, &type));
     MISTAKE("no types", MPI_ERR_ARG, MPI_Type_create_struct(1, data, (MPI_Aint[]){0}, NULL, &type));
-    MISTAKE("start", MPI_ERR_ARG, MPI_Type_create_subarray(1, (int[]){3}, &position, &position, MPI_ORDER_C, raw, &type));
+    MISTAKE("start", MPI_ERR_ARG,
+            MPI_Type_create_subarray(1, (int[]){3}, &position, &position, MPI_ORDER_C, raw, &type));
     MISTAKE("pack", MPI_ERR_TRUNCATE, MPI_Pack(data, 2, MPI_INT, more, 8, &position, WORLD));
     MPI_Type_commit(&raw);
     MISTAKE("derived sum", MPI_ERR_OP, MPI_Reduce_local(data, more, 0, raw, MPI_SUM));
