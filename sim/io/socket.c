@@ -59,6 +59,9 @@ SIM_EXPORT int socket(int family, int type, int protocol)
     if (!sim_call_begin()) {
         return SIM_REAL(socket)(family, type, protocol);
     }
+    if (family == AF_INET && (type & ~SIM_SOCKET_FLAGS) == SOCK_DGRAM) {
+        return sim_fd_open(sim_udp_socket_create(), type);
+    }
     if (family != AF_INET && (family != AF_INET6 || !sim_host_has_ipv6(sim_self->process->host))) {
         return (int)sim_result(-EAFNOSUPPORT);
     }

@@ -36,4 +36,7 @@ int sim_interface_query(unsigned long request, void *argument);
 /* Copies a result into the caller's space, cutting it short as the socket calls do. */
 void sim_socket_give(void *to, socklen_t *to_bytes, const void *value, size_t bytes);
 
+/* IPv4 only, and only good for finding a route. */
+struct sim_file *sim_udp_socket_create(void);
+
 #endif

@@ -140,6 +140,11 @@ SIM_ALIAS(__open64_2, __open_2);
 
 SIM_EXPORT FILE *fopen(const char *path, const char *mode)
 {
+    /* The real kernel's symbols say nothing of a simulated host, and take 0.1 s to read. */
+    if (sim_self != NULL && strcmp(path, "/proc/kallsyms") == 0) {
+        errno = ENOENT;
+        return NULL;
+    }
     return is_simulated(path) ? fdopen(open_simulated(path, 0), mode) : SIM_REAL(fopen)(path, mode);
 }
 SIM_ALIAS(fopen64, fopen);

@@ -211,7 +211,7 @@ CASE(interfaces)
     freeifaddrs(list);
     puts(inet_ntoa(*(struct in_addr *)gethostbyname("node0")->h_addr));
     CHECK_FAILS(socket(AF_PACKET, SOCK_RAW, 0), EAFNOSUPPORT);
-    CHECK_FAILS(socket(AF_INET, SOCK_DGRAM, 0), EPROTONOSUPPORT);
+    CHECK_FAILS(send(socket(AF_INET, SOCK_DGRAM, 0), "", 1, 0), EOPNOTSUPP);
 }
 
 CASE(stuck_on_sockets)
