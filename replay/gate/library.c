@@ -1,5 +1,6 @@
 /* Libraries that the engine loads. Their locks are its own, even when no MPI call is under way. */
 #include <link.h>
+#include <string.h>
 
 #include "engine/base/memory.h"
 #include "replay/gate/state.h"
@@ -23,13 +24,8 @@ size_t gate_count_libraries(void)
     return count;
 }
 
-static int hide_library(struct dl_phdr_info *object, size_t size, void *to_skip)
+static void hide(const struct dl_phdr_info *object)
 {
-    (void)size;
-    if (*(size_t *)to_skip > 0) {
-        --*(size_t *)to_skip;
-        return 0;
-    }
     struct hidden_library library = {gate_rank->hidden_libraries, object->dlpi_addr, 0};
     for (size_t i = 0; i < object->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
@@ -38,6 +34,31 @@ static int hide_library(struct dl_phdr_info *object, size_t size, void *to_skip)
         }
     }
     gate_rank->hidden_libraries = memory_copy(&library, sizeof(library));
+}
+
+static int hide_if_netlink(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    if (strstr(object->dlpi_name, "/libnl-") != NULL) {
+        hide(object);
+    }
+    return 0;
+}
+
+/* libibverbs brings in libnl, whose destructors take locks. */
+void gate_hide_linked_libraries(void)
+{
+    dl_iterate_phdr(hide_if_netlink, NULL);
+}
+
+static int hide_library(struct dl_phdr_info *object, size_t size, void *to_skip)
+{
+    (void)size;
+    if (*(size_t *)to_skip > 0) {
+        --*(size_t *)to_skip;
+    } else {
+        hide(object);
+    }
     return 0;
 }
 

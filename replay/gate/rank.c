@@ -87,6 +87,7 @@ static void join(const struct world_place *place)
     on_exit(on_process_exit, NULL);
     setvbuf(stdout, NULL, _IOLBF, 0); /* A rank that hangs must not sit on its last words. */
     gate_rank = rank;
+    gate_hide_linked_libraries();
     gate_catch_crashes();
     world_on_inspect(place, gate_inspect_thread);
     gate_thread_enter(gate_thread_create(rank, rank->program_threads++, WAIT_NOBODY));

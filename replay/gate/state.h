@@ -157,6 +157,8 @@ void gate_catch_crashes(void);
 void gate_inspect_thread(const char *system_wait);
 _Noreturn void gate_diverge(const char *what, const char *recorded, const char *seen);
 
+void gate_hide_linked_libraries(void);
+
 /* Whether the address lies in a library that the engine loaded. */
 bool gate_is_hidden(const struct gate_rank *rank, const void *address);
 
