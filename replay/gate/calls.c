@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "engine/base/sites.h"
+#include "engine/device/device.h"
 #include "replay/gate/log_reader.h"
 #include "replay/gate/log_writer.h"
 #include "replay/gate/park.h"
@@ -47,7 +48,8 @@ static struct call_place place_of(struct gate_rank *rank, const void *address)
     }
     spin_release(&rank->guard);
     return (struct call_place){.region = region,
-                               .offset = (uintptr_t)address - (window << REGION_BITS)};
+                               .offset = (uintptr_t)address - (window << REGION_BITS),
+                               .memory_kind = device_owns(address)};
 }
 
 static void check_call(const struct call *recorded, const struct call *seen)
