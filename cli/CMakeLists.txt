@@ -21,7 +21,7 @@ list(FILTER cli_sources EXCLUDE REGEX "/(main|mpirun|wrapper|orders|supervisor|s
 add_library(hangar_cli STATIC ${cli_sources})
 target_compile_definitions(hangar_cli PRIVATE HANGAR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hangar_cli PUBLIC
-    hangar_supervisor hangar_diagnosis hangar_trace PkgConfig::LIBELF PkgConfig::YAML
+    hangar_supervisor hangar_diagnosis hangar_platform_spec hangar_trace PkgConfig::LIBELF PkgConfig::YAML
     ${CMAKE_DL_LIBS})
 add_subdirectory(guest)
 

@@ -98,6 +98,8 @@ static json_t *list_all(const struct settings *settings, struct words filters)
     if (filters.count == 0) {
         json_object_set_new(result, "worlds", list_worlds());
         putchar('\n');
+        json_object_set_new(result, "platforms", platform_list_presets());
+        putchar('\n');
     }
     json_object_set_new(result, "parameters", list_parameters(settings, filters));
     return result;

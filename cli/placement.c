@@ -30,26 +30,35 @@ static void give_cores(struct host_entry *entry, uint32_t cores, const struct ma
     entry->slots = (uint32_t)max_size(1, cores / max_size(1, mapping->cores_per_rank));
 }
 
-/* One, unless the mapping is by the node: then enough for the whole job. */
+/* Enough for the whole job on a platform that is sized to it. Without a platform there is one,
+ * unless the mapping is by the node. */
 static uint32_t nodes_needed(const struct placer *placer)
 {
     const struct mapping *mapping = placer->mapping;
-    size_t nodes = 0;
+    size_t fullest = 0;
+    size_t ranks = 0;
     for (size_t i = 0; i < placer->options->part_count; i++) {
-        size_t ranks = max_size(1, placer->options->parts[i].rank_count);
-        if (mapping->policy == MAP_PER_NODE) {
-            nodes = max_size(nodes, (ranks + mapping->per_object - 1) / mapping->per_object);
-        } else {
-            nodes = mapping->policy == MAP_BY_NODE ? nodes + ranks : 1;
-        }
+        size_t given = max_size(1, placer->options->parts[i].rank_count);
+        fullest = max_size(fullest, given);
+        ranks += given;
     }
-    return (uint32_t)min_size(nodes, TRACE_MAX_RANKS);
+    size_t per_node = mapping->policy == MAP_BY_NODE ? 1 : ranks;
+    if (mapping->policy == MAP_PER_NODE) {
+        ranks = fullest;
+        per_node = mapping->per_object;
+    } else if (placer->platform->cores > 0) {
+        struct host_entry node;
+        give_cores(&node, placer->platform->cores, mapping);
+        per_node = (size_t)node.slots * (mapping->policy == MAP_PER_CORE ? mapping->per_object : 1);
+    }
+    return (uint32_t)min_size((ranks + per_node - 1) / per_node, TRACE_MAX_RANKS);
 }
 
 static void make_nodes(const struct placer *placer, struct hosts *hosts)
 {
     uint32_t count = nodes_needed(placer);
     uint32_t cores = placer->mapping->policy == MAP_BY_NODE && count > 1 ? 1 : local_cores();
+    cores = placer->platform->cores > 0 ? placer->platform->cores : cores;
     for (uint32_t i = 0; i < count; i++) {
         char name[JOB_HOST_NAME_BYTES] = "";
         if (count > 1 || placer->options->world->simulated) {
@@ -87,11 +96,13 @@ static void assume_cores(const struct placer *placer, struct hosts *hosts,
                          const struct job_part *part)
 {
     enum mapping_policy policy = placer->mapping->policy;
-    bool matters = policy != MAP_PER_NODE && (policy != MAP_BY_NODE || part->rank_count == 0);
+    uint32_t known_cores = placer->platform->cores;
+    bool matters = known_cores == 0 && policy != MAP_PER_NODE &&
+                   (policy != MAP_BY_NODE || part->rank_count == 0);
     for (struct host_entry *entry = hosts->entries; entry < hosts->entries + hosts->count;
          entry++) {
         if (entry->by_cores) {
-            give_cores(entry, local_cores(), placer->mapping);
+            give_cores(entry, known_cores > 0 ? known_cores : local_cores(), placer->mapping);
         }
         if (entry->by_cores && matters && placer->header->rank_count == 0) {
             report_notice("hosts without slots=N, such as %s, get %u, by this machine's cores",

@@ -68,7 +68,6 @@ bool plan_prepare(struct plan *plan, struct trace_header *header, const struct o
 {
     plan->world = options->world;
     plan->header = header;
-    plan->platform_path = options->platform_path;
     plan->timeout_ns = options->timeout_ns;
     plan->patience_ns = options->patience_ns;
     plan->tag_output = options->tag_output;
@@ -80,9 +79,8 @@ bool plan_prepare(struct plan *plan, struct trace_header *header, const struct o
     header->protocol_revision = HANGAR_PROTOCOL_REVISION;
     header->seed = options->seeded ? options->seed : header->seed;
     snprintf(header->world, sizeof(header->world), "%s", plan->world->name);
-    free(header->platform);
-    header->platform = platform_name(options->platform_path);
-    return find_executables(plan) && is_installed(plan->world);
+    return platform_settle(plan, header, options) && find_executables(plan) &&
+           is_installed(plan->world);
 }
 
 void plan_free(struct plan *plan)

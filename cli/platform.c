@@ -1,58 +1,37 @@
 #include "cli/platform.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include "cli/layout.h"
+#include "cli/planning.h"
+#include "cli/platform_xml.h"
 #include "cli/report.h"
 #include "engine/base/memory.h"
+#include "sim/net/spec/spec.h"
 
-/* Starts platform_hosts.c, and gives its output. NULL, with errno set, on failure. */
-static FILE *start_lister(const char *path, pid_t *pid)
+static const char *suggest(const char *word, const char *const *candidates)
 {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0) {
-        return NULL;
+    struct suggestion nearest = {.word = word};
+    for (; *candidates != NULL; candidates++) {
+        suggestion_offer(&nearest, *candidates);
     }
-    struct path lister = layout_path("lib/hangar/hangar-platform-hosts");
-    char *const argv[] = {lister.text, (char *)path, NULL};
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-    int failure = posix_spawn(pid, lister.text, &actions, NULL, argv, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    if (failure != 0) {
-        close(ends[0]);
-        errno = failure;
-        return NULL;
-    }
-    return fdopen(ends[0], "r");
+    return nearest.best;
 }
 
-/* Lines are "host CORES NAME"; the first of any other kind is SimGrid's complaint. */
-static void take_line(struct platform *platform, char *line, struct hangar_error *complaint)
+/* A command asks several times, and a pipe can be read only once. NULL after a refusal. */
+static const struct spec *load(const char *source)
 {
-    line[strcspn(line, "\n")] = '\0';
-    if (strncmp(line, "host ", 5) != 0) {
-        if (complaint->text[0] == '\0') {
-            hangar_error_set(complaint, HANGAR_ERR_INVALID, "%s", line);
-        }
-        return;
+    static struct spec spec;
+    static char *loaded_source;
+    if (loaded_source != NULL && strcmp(loaded_source, source) == 0) {
+        return &spec;
     }
-    char *name = NULL;
-    struct platform_host host = {.cores = (uint32_t)strtoul(line + 5, &name, 10)};
-    if (*name == ' ' && trace_host_name_is_valid(name + 1) && host.cores > 0) {
-        snprintf(host.host.name, sizeof(host.host.name), "%s", name + 1);
-        platform->hosts = memory_resize(platform->hosts, platform->host_count + 1, sizeof(host));
-        platform->hosts[platform->host_count++] = host;
-    }
+    spec_free(&spec);
+    free(loaded_source);
+    struct hangar_error error;
+    bool good = spec_load(&spec, source, suggest, &error) || report_refusal("%s", error.text);
+    loaded_source = good ? memory_copy(source, strlen(source) + 1) : NULL;
+    return good ? &spec : NULL;
 }
 
 static int compare_hosts(const void *a, const void *b)
@@ -61,34 +40,35 @@ static int compare_hosts(const void *a, const void *b)
                       ((const struct platform_host *)b)->host.name);
 }
 
+static void list_hosts(struct platform *platform, const struct spec *spec)
+{
+    platform->cores = spec->host_count == 0 ? spec->machine->cores : 0;
+    platform->host_count = spec->host_count;
+    platform->hosts = memory_zeroed(spec->host_count, sizeof(*platform->hosts));
+    for (size_t i = 0; i < spec->host_count; i++) {
+        struct platform_host *host = &platform->hosts[i];
+        snprintf(host->host.name, sizeof(host->host.name), "%s", spec->hosts[i].name);
+        host->cores = spec->hosts[i].machine->cores;
+    }
+}
+
 bool platform_read(struct platform *platform, const struct options *options)
 {
     *platform = (struct platform){0};
-    const char *path = options->platform_path;
-    if (path == NULL) {
+    if (options->platform_path == NULL) {
         return true;
     }
     if (!options->world->simulated) {
         return report_refusal("--platform describes a simulation, so it cannot go with --on %s",
                               options->world->name);
     }
-    pid_t pid = 0;
-    FILE *lines = access(path, R_OK) == 0 ? start_lister(path, &pid) : NULL;
-    if (lines == NULL) {
-        return report_refusal("cannot read the platform %s: %s", path, strerror(errno));
+    platform->spec = load(options->platform_path);
+    if (platform->spec == NULL ||
+        (platform->spec->is_xml && !platform_xml_list_hosts(platform, options->platform_path))) {
+        return false;
     }
-    struct hangar_error complaint = {""};
-    for (char line[1024]; fgets(line, sizeof(line), lines) != NULL;) {
-        take_line(platform, line, &complaint);
-    }
-    fclose(lines);
-    int wait_status = 0;
-    waitpid(pid, &wait_status, 0);
-    if (wait_status != 0) {
-        return report_refusal("SimGrid cannot load the platform %s: %s", path, complaint.text);
-    }
-    if (platform->host_count == 0) {
-        return report_refusal("the platform %s has no host to run on", path);
+    if (!platform->spec->is_xml) {
+        list_hosts(platform, platform->spec);
     }
     qsort(platform->hosts, platform->host_count, sizeof(*platform->hosts), compare_hosts);
     return true;
@@ -101,11 +81,119 @@ bool platform_has_host(const struct platform *platform, const char *name)
     return bsearch(&key, platform->hosts, platform->host_count, sizeof(key), compare_hosts) != NULL;
 }
 
-char *platform_name(const char *path)
+void platform_add_parameters(const struct platform *platform, struct assignments *all)
 {
-    if (path == NULL) {
-        return NULL;
+    const struct spec *spec = platform->spec;
+    for (size_t i = 0; spec != NULL && i < spec->parameter_count; i++) {
+        char source[PATH_MAX];
+        snprintf(source, sizeof(source), "%s:%zu", spec->label, spec->parameters[i].line);
+        assignments_add(all, LAYER_PLATFORM, source, spec->parameters[i].name,
+                        spec->parameters[i].value);
     }
-    const char *name = basename(path);
-    return memory_copy(name, strlen(name) + 1);
+}
+
+/* ---- In a trace. ---- */
+
+/* A trace leaves out the parameters that describe a machine, such as btl_tcp_if_exclude. On a
+ * simulated platform they describe that, so they travel as part of it. */
+static json_t *machine_parameters(const struct params *params)
+{
+    json_t *values = json_object();
+    const struct param *param = NULL;
+    for (size_t i = 0; (param = param_at(i)) != NULL; i++) {
+        char text[PARAM_TEXT_BYTES];
+        params_format(params, param, text);
+        if (param->local && param->type != PARAM_VERBOSITY && spec_may_set(param->name) &&
+            strcmp(text, param->default_text) != 0) {
+            json_object_set_new(values, param->name, json_string(text));
+        }
+    }
+    return values;
+}
+
+/* JSON is YAML too, so it can go in before the closing brace. */
+static char *describe(const struct spec *spec, const struct params *params)
+{
+    json_t *values = machine_parameters(params);
+    char *mca = json_object_size(values) > 0 ? json_dumps(values, 0) : NULL;
+    size_t length = strlen(spec->text);
+    size_t capacity = length + sizeof(", mca: ") + (mca != NULL ? strlen(mca) : 0);
+    char *text = memory_alloc(capacity);
+    memcpy(text, spec->text, length + 1);
+    if (mca != NULL) {
+        snprintf(text + length - 1, capacity - length + 1, "%smca: %s}", length > 2 ? ", " : "",
+                 mca);
+    }
+    free(mca);
+    json_decref(values);
+    return text;
+}
+
+bool platform_settle(struct plan *plan, struct trace_header *header, const struct options *options)
+{
+    const char *source = options->platform_path;
+    const struct spec *spec = source != NULL ? load(source) : NULL;
+    free(header->platform);
+    header->platform = NULL;
+    plan->platform_path = source;
+    if (spec == NULL) {
+        return source == NULL;
+    }
+    if (spec->is_xml) {
+        header->platform = memory_copy(basename(source), strlen(basename(source)) + 1);
+        return true;
+    }
+    header->platform = describe(spec, &plan->params);
+    plan->platform_path = header->platform;
+    struct hangar_error error;
+    return spec->host_count > 0 || spec_holds(spec, header->host_count, &error) ||
+           report_refusal("%s", error.text);
+}
+
+/* Only a description is taken from a trace, never the name of a file. */
+static const char *description_in(const struct trace *trace)
+{
+    const char *recorded = trace->header.platform;
+    return recorded != NULL && spec_is_inline(recorded) ? recorded : NULL;
+}
+
+const char *platform_of_replay(const struct trace *trace, const struct options *options)
+{
+    return options->platform_path == NULL && options->world->simulated ? description_in(trace)
+                                                                       : options->platform_path;
+}
+
+void platform_explain_divergence(const struct plan *plan)
+{
+    static const char failed_connect[] = "cannot connect";
+    const struct trace *trace = plan->replay.trace;
+    const char *recorded = description_in(trace);
+    if (recorded == NULL ||
+        (plan->platform_path != NULL && strcmp(plan->platform_path, recorded) == 0)) {
+        return;
+    }
+    size_t index = 0;
+    const json_t *link = NULL;
+    json_array_foreach (json_object_get(trace->result, "broken_links"), index, link) {
+        const char *state = json_string_value(json_object_get(link, "state"));
+        if (state != NULL && strncmp(state, failed_connect, strlen(failed_connect)) == 0) {
+            report_notice("this network cannot honour the trace, whose hang needs the simulated "
+                          "one that it holds (%s); replay it on sim with no other settings",
+                          state);
+            return;
+        }
+    }
+}
+
+json_t *platform_list_presets(void)
+{
+    json_t *list = json_array();
+    puts("Platforms (--platform NAME, a YAML file or SimGrid XML); each preset is a star");
+    const struct spec_preset *preset = NULL;
+    for (size_t i = 0; (preset = spec_preset_at(i)) != NULL; i++) {
+        printf("  %-15s %s\n      %s\n", preset->name, preset->text, preset->source);
+        json_array_append_new(list, json_pack("{ssssss}", "name", preset->name, "description",
+                                              preset->text, "source", preset->source));
+    }
+    return list;
 }

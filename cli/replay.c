@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/placement.h"
 #include "cli/planning.h"
+#include "cli/platform.h"
 #include "cli/report.h"
 
 static const char *text_field(const json_t *result, const char *field)
@@ -128,6 +129,9 @@ static void judge_replay(const struct plan *plan, const struct launch_outcome *o
     bool cut_short = outcome->ending.kind == ENDING_INTERRUPTED ||
                      outcome->ending.kind == ENDING_TIMEOUT ||
                      result_says(result, "kind", "bad-trace");
+    if (result_says(result, "outcome", "diverged")) {
+        platform_explain_divergence(plan);
+    }
     if (result_says(result, "outcome", "diverged") || (cut_short && !matches)) {
         return;
     }
@@ -151,8 +155,10 @@ static void copy_header(struct trace_header *copy, const struct trace_header *he
     json_decref(json);
 }
 
-int command_replay(const struct options *options, json_t **result)
+int command_replay(const struct options *given, json_t **result)
 {
+    struct options completed = *given;
+    const struct options *options = &completed;
     struct trace trace;
     struct hangar_error error;
     if (!check_options(options)) {
@@ -162,6 +168,7 @@ int command_replay(const struct options *options, json_t **result)
         report_notice("%s", error.text);
         return EXIT_BAD_INPUT;
     }
+    completed.platform_path = platform_of_replay(&trace, given);
     struct trace_header header;
     copy_header(&header, &trace.header);
     struct plan plan = {0};

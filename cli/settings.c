@@ -31,7 +31,7 @@ static void add_defaults(struct assignments *all, const struct world *world,
                             world_defaults[i].value);
         }
     }
-    (void)platform;
+    platform_add_parameters(platform, all);
 }
 
 /* A trace's values are resolved already, and nothing may stand in for one. */

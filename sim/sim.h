@@ -21,8 +21,8 @@ struct sim_thread;
 
 struct sim_config {
     uint64_t seed;
-    const char *platform_path; /* SimGrid XML; NULL for a star that joins `hosts`. */
-    const char *const *hosts;  /* With a platform file, each must be one of its hosts. */
+    const char *platform_path; /* What --platform takes; NULL for a star that joins `hosts`. */
+    const char *const *hosts;  /* If the platform lists its hosts, each must be one of them. */
     size_t host_count;
     /* NULL-terminated sonames whose globals are per process wherever they are installed. The
      * program's and those of libraries outside the system's folders always are. */

@@ -1,6 +1,5 @@
 /* The launcher's part inside the simulation: it spawns the ranks and supervises them. */
 #include <errno.h>
-#include <ifaddrs.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <signal.h>
@@ -13,6 +12,7 @@
 #include "engine/base/memory.h"
 #include "engine/base/sites.h"
 #include "engine/base/world.h"
+#include "sim/net/host.h"
 #include "sim/sim.h"
 
 #define START_LOOK_NS 1000
@@ -235,23 +235,6 @@ static uint64_t next_activity_ns(void *world)
     return next_ns == SIM_NEVER ? WORLD_NEVER : next_ns;
 }
 
-static uint32_t own_address(void)
-{
-    uint32_t address = htonl(INADDR_LOOPBACK);
-    struct ifaddrs *all = NULL;
-    if (getifaddrs(&all) != 0) {
-        return address;
-    }
-    for (const struct ifaddrs *one = all; one != NULL; one = one->ifa_next) {
-        if (one->ifa_addr != NULL && one->ifa_addr->sa_family == AF_INET &&
-            strcmp(one->ifa_name, "eth0") == 0) {
-            address = ((const struct sockaddr_in *)one->ifa_addr)->sin_addr.s_addr;
-        }
-    }
-    freeifaddrs(all);
-    return address;
-}
-
 int sim_driver_main(void)
 {
     static const struct world_ops ops = {
@@ -270,7 +253,7 @@ int sim_driver_main(void)
                                       EVENT_BASE_FLAG_NO_CACHE_TIME);
     driver.events = event_base_new_with_config(config);
     event_config_free(config);
-    driver.board->job.server_address = own_address();
+    driver.board->job.server_address = htonl(SIM_DRIVER_IPV4);
     supervisor_run(driver.board, driver.events, &ops, NULL);
     return 0;
 }

@@ -50,7 +50,7 @@ static const struct fact_type fact_types[FACT_KIND_COUNT] = {
                       header_symbol},
     [FACT_MATCHED] = {"matched", {"receive", "source", "comm", "tag", "sequence", "length"}, NULL},
     [FACT_TRANSFER] = {"RDMA", {"direction", "peer", "length", "offset"}, transfer_symbol},
-    [FACT_CONNECTION] = {"connection", {"state", "peer", "attempt"}, connection_symbol},
+    [FACT_CONNECTION] = {"connection", {"state", "peer", "attempt", "link"}, connection_symbol},
     [FACT_FENCE] = {"fence", {"ordinal", "ranks"}, NULL},
     [FACT_SYNC] = {"synchronised", {"call", "turn", "result"}, call_symbol},
     [FACT_CREDITS] = {"returned", {"peer", "queue", "credits", "acknowledgements"}, NULL},

@@ -15,7 +15,7 @@ enum fact_kind {
     FACT_ARRIVED,    /* The same. */
     FACT_MATCHED,    /* receive ordinal, source, communicator, tag, sequence, length */
     FACT_TRANSFER,   /* direction, peer, length, offset */
-    FACT_CONNECTION, /* state, peer, attempt */
+    FACT_CONNECTION, /* state, peer, attempt, link */
     FACT_FENCE,      /* ordinal, ranks */
     FACT_SYNC,       /* call, turn, result */
     FACT_CREDITS,    /* peer, queue, credits, acknowledgements */
