@@ -123,7 +123,8 @@ static ssize_t read_file(struct sim_file *file, struct sim_buffer *to, int flags
     for (;;) {
         ssize_t result = file->ops->read(file, to, flags);
         if (result > 0) {
-            sim_call_was_fruitful();
+            /* A loop may peek until the rest of a header has come. */
+            ((flags & MSG_PEEK) != 0 ? sim_call_was_fruitless : sim_call_was_fruitful)();
             charge(file->ops->read_cost_ns, file, (size_t)result);
             total += result;
             if (!wants_all || to->remaining == 0) {
