@@ -185,6 +185,7 @@ struct board_rank {
     ATOMIC(uint64_t) backlog;        /* Work queued until a transport or a pool has room. */
     ATOMIC(int32_t) awaiting_memory; /* Positive while some of it waits for memory to register. */
     ATOMIC(board_ref) threads, links, comms, notes; /* Newest first. */
+    ATOMIC(board_ref) findings;                     /* Likewise; see findings.h. */
     ATOMIC(board_ref) failure;
     void (*inspect)(const char *system_wait); /* In sim: see world_on_inspect(). */
 

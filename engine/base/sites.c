@@ -116,7 +116,9 @@ bool site_locate(const struct board *board, uint32_t site, const char **path, ui
 
 struct stack_walk {
     struct board *board;
-    struct board_thread *thread;
+    uintptr_t awaited; /* Frames are skipped until one returns here. */
+    uint32_t *frames;
+    uint32_t count;
 };
 
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argument)
@@ -125,20 +127,31 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argu
     int interrupted = 0;
     uintptr_t address = _Unwind_GetIPInfo(context, &interrupted);
     if (interrupted) {
-        walk->thread->frame_count = 0; /* What came before is the signal handler. */
+        walk->count = 0; /* What came before is the signal handler. */
     }
-    if (address == 0 || walk->thread->frame_count == BOARD_STACK_FRAMES) {
+    if (address == 0 || walk->count == BOARD_STACK_FRAMES) {
         return _URC_END_OF_STACK;
     }
+    if (walk->awaited != 0 && address != walk->awaited) {
+        return _URC_NO_REASON;
+    }
+    walk->awaited = 0;
     /* A return address may already belong to the next line. */
     const void *instruction = (const void *)(interrupted ? address : address - 1);
-    walk->thread->frames[walk->thread->frame_count++] = site_intern(walk->board, instruction);
+    walk->frames[walk->count++] = site_intern(walk->board, instruction);
     return _URC_NO_REASON;
+}
+
+uint32_t site_capture_frames(struct board *board, uint32_t frames[BOARD_STACK_FRAMES],
+                             const void *return_address)
+{
+    struct stack_walk walk = {.board = board, .awaited = (uintptr_t)return_address};
+    walk.frames = frames;
+    _Unwind_Backtrace(add_frame, &walk);
+    return walk.count;
 }
 
 void site_capture_stack(struct board *board, struct board_thread *thread)
 {
-    struct stack_walk walk = {board, thread};
-    thread->frame_count = 0;
-    _Unwind_Backtrace(add_frame, &walk);
+    thread->frame_count = site_capture_frames(board, thread->frames, NULL);
 }

@@ -23,6 +23,11 @@ uint32_t site_count(const struct board *board);
 /* The file that holds a site, and its address as that file's ELF headers count it. */
 bool site_locate(const struct board *board, uint32_t site, const char **path, uint64_t *address);
 
+/* Numbers the calling thread's frames, from that of `return_address` outwards, or all of them if it
+ * is NULL. Returns how many; 0, with `frames` untouched, if no frame returns there. */
+uint32_t site_capture_frames(struct board *board, uint32_t frames[BOARD_STACK_FRAMES],
+                             const void *return_address);
+
 /* Writes the calling thread's stack into `thread`. Safe in a signal handler. */
 void site_capture_stack(struct board *board, struct board_thread *thread);
 

@@ -15,6 +15,7 @@ enum {
     RESULT_FORMAT = 1, /* Raise it when a field changes its meaning or goes. */
     EXIT_BAD_INPUT = 2,
     EXIT_HANG = 110,
+    EXIT_FINDING = 111,
     EXIT_DIVERGED = 112,
     EXIT_SIGNAL_BASE = 128
 };
@@ -242,6 +243,20 @@ static void explain(struct scene *scene, struct text *cause)
     }
 }
 
+/* Any other bad ending outranks a finding. */
+static void explain_findings(struct scene *scene, struct text *cause)
+{
+    scene_add_findings(scene);
+    const json_t *first = json_array_get(json_object_get(scene->result, "findings"), 0);
+    if (first == NULL || !field_is(scene->result, "outcome", "ok")) {
+        return;
+    }
+    set_verdict(scene, "finding", field_string(first, "kind"), EXIT_FINDING);
+    text_clear(cause);
+    text_add(cause, "Rank %" PRId64 ": %s.", field_integer(first, "rank"),
+             field_string(first, "text"));
+}
+
 static void add_debug_hint(json_t *result)
 {
     const json_t *waits = json_object_get(result, "waits");
@@ -296,6 +311,7 @@ json_t *diagnosis_build(const struct diagnosis_input *input)
     scene.entries = memory_zeroed(scene.snapshot.thread_count + 1, sizeof(void *));
     struct text cause = {0};
     explain(&scene, &cause);
+    explain_findings(&scene, &cause);
     json_object_set_new(scene.result, "cause", text_take(&cause));
     add_debug_hint(scene.result);
     free((void *)scene.entries);

@@ -67,6 +67,23 @@ void phrase_stack(struct text *text, const json_t *entry, const struct style *st
     }
 }
 
+void phrase_finding(struct text *text, const json_t *entry, const struct style *style)
+{
+    text_add(text, "%s: %s", field_string(entry, "kind"), field_string(entry, "text"));
+    const json_t *stacks = json_object_get(entry, "stacks");
+    for (size_t i = 0; i < json_array_size(stacks); i++) {
+        const json_t *stack = json_array_get(stacks, i);
+        const json_t *frames = json_object_get(stack, "stack");
+        text_break(text);
+        text_add(text, "%s%s%s", field_string(stack, "label"),
+                 field_has(stack, "call") ? " in " : "", field_string(stack, "call"));
+        add_place_after(text, " at ", json_array_get(frames, 0));
+        if (json_array_size(frames) > 1) {
+            phrase_stack(text, stack, style);
+        }
+    }
+}
+
 static void add_peer(struct text *text, const json_t *entry, const struct style *style)
 {
     int64_t peer = field_integer(entry, "peer");

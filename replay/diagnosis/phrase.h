@@ -41,7 +41,7 @@ phrase_fn phrase_stack;
 
 /* One for each list in a result. */
 phrase_fn phrase_wait, phrase_near_miss, phrase_message, phrase_undeliverable, phrase_broken_link,
-    phrase_pool, phrase_queue, phrase_shortage;
+    phrase_pool, phrase_queue, phrase_shortage, phrase_finding;
 
 /* "rank 0", "ranks 0 and 1", "ranks 0-5, 8" or "ranks 0, 2, ..., 62", from ascending ranks. Past
  * `run_limit` such runs the rest is only counted. */

@@ -191,6 +191,12 @@ static void add_lists(struct page *page)
     }
 }
 
+static void add_findings(struct page *page)
+{
+    static const struct section findings = {"findings", "Findings:", phrase_finding, false};
+    add_section(page, &findings, page->detail.clues);
+}
+
 static void add_failure(struct page *page)
 {
     add_paragraph(page, "recorded: ", field_string(page->result, "recorded"), ENTRY_INDENT);
@@ -238,6 +244,7 @@ static void lay_out(struct page *page)
     add_wrapped(page, &text, 0, 0);
     add_failure(page);
     add_lists(page);
+    add_findings(page);
     add_footer(page);
 }
 

@@ -43,6 +43,12 @@ void scene_add_assumptions(struct scene *scene);
 
 void scene_add_shortages(struct scene *scene);
 
+/* ---- findings.c ---- */
+
+/* Adds `findings`, if there are any. */
+void scene_add_findings(struct scene *scene);
+void scene_add_finding(struct scene *scene, uint32_t rank, const struct board_finding *record);
+
 /* ---- cause.c ---- */
 
 /* After the above: says what the threads in `waits` are held up by, and adds `cycle` or

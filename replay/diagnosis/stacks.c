@@ -1,6 +1,6 @@
 /* A trace's table has an object for each site. `frames` holds the program's frames there. Where
  * threads stopped, `stacks` holds their distinct stacks and `threads` says which is whose, so that
- * a replay with no program can still show how the program got there. */
+ * a replay with no program can still show how the program got there. So do findings' stacks. */
 #include "replay/diagnosis/stacks.h"
 
 #include <stdlib.h>
@@ -11,7 +11,7 @@
 #include "replay/diagnosis/text.h"
 
 enum {
-    THREAD_KEY_BYTES = 24
+    THREAD_KEY_BYTES = 48
 };
 
 static bool starts_with_any(const char *text, const char *const *prefixes)
@@ -132,14 +132,20 @@ json_t *stacks_place(struct stacks *stacks, uint32_t site)
     return json_incref(json_array_get(frames_at(stacks, site, true), 0));
 }
 
+static json_t *stack_at(struct stacks *stacks, const uint32_t *sites, size_t count,
+                        bool programs_only)
+{
+    json_t *stack = json_array();
+    for (size_t i = 0; i < min_size(count, BOARD_STACK_FRAMES); i++) {
+        json_array_extend(stack, frames_at(stacks, sites[i], programs_only));
+    }
+    return stack;
+}
+
 static json_t *captured_stack(struct stacks *stacks, const struct board_thread *thread,
                               bool programs_only)
 {
-    json_t *stack = json_array();
-    for (size_t i = 0; i < min_size(thread->frame_count, BOARD_STACK_FRAMES); i++) {
-        json_array_extend(stack, frames_at(stacks, thread->frames[i], programs_only));
-    }
-    return stack;
+    return stack_at(stacks, thread->frames, thread->frame_count, programs_only);
 }
 
 json_t *stacks_in_full(struct stacks *stacks, const struct board_thread *thread)
@@ -152,12 +158,15 @@ static void name_thread(char key[THREAD_KEY_BYTES], uint32_t rank, uint32_t thre
     snprintf(key, THREAD_KEY_BYTES, "%u.%u", rank, thread);
 }
 
-static json_t *recorded_stack(const struct stacks *stacks, uint32_t rank,
-                              const struct board_thread *thread)
+static void name_finding(char key[THREAD_KEY_BYTES], uint32_t rank,
+                         const struct board_finding *record, size_t index)
 {
-    char key[THREAD_KEY_BYTES];
-    name_thread(key, rank, thread->id);
-    const json_t *site = recorded_site(stacks, thread->site);
+    snprintf(key, THREAD_KEY_BYTES, "%u.%u.%u.%zu", rank, record->thread, record->ordinal, index);
+}
+
+static json_t *recorded_stack(const struct stacks *stacks, uint32_t number, const char *key)
+{
+    const json_t *site = recorded_site(stacks, number);
     const json_t *threads = json_object_get(site, "threads");
     size_t index = field_has(threads, key) ? (size_t)field_integer(threads, key) : SIZE_MAX;
     return copy_recorded_frames(json_array_get(json_object_get(site, "stacks"), index));
@@ -165,7 +174,9 @@ static json_t *recorded_stack(const struct stacks *stacks, uint32_t rank,
 
 json_t *stacks_of_program(struct stacks *stacks, uint32_t rank, const struct board_thread *thread)
 {
-    json_t *stack = thread->site >= SITE_RECORDED ? recorded_stack(stacks, rank, thread)
+    char key[THREAD_KEY_BYTES];
+    name_thread(key, rank, thread->id);
+    json_t *stack = thread->site >= SITE_RECORDED ? recorded_stack(stacks, thread->site, key)
                                                   : captured_stack(stacks, thread, true);
     if (json_array_size(stack) == 0 && thread->call != 0) {
         json_array_extend(stack, frames_at(stacks, thread->site, true));
@@ -173,8 +184,62 @@ json_t *stacks_of_program(struct stacks *stacks, uint32_t rank, const struct boa
     return stack;
 }
 
+/* Frames of the gate, the player and the simulator differ between a run and its replays. Debug
+ * information may have any prefix, so only the two folders nearest to the file count. */
+static bool is_engines_frame(const json_t *frame)
+{
+    static const char *const folders[] = {"/engine/", "/transports/", NULL};
+    const char *file = field_string(frame, "file");
+    const char *slash = strrchr(file, '/');
+    for (int level = 0; level < 2 && slash != NULL; level++) {
+        slash = memrchr(file, '/', (size_t)(slash - file));
+        if (slash != NULL && starts_with_any(slash, folders)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static json_t *engines_stack(struct stacks *stacks, const struct finding_stack *taken)
+{
+    json_t *stack = json_array();
+    for (size_t i = 0; i < min_size(taken->frame_count, BOARD_STACK_FRAMES); i++) {
+        const json_t *frames = frames_at(stacks, taken->frames[i], false);
+        bool programs = json_array_size(frames_at(stacks, taken->frames[i], true)) > 0;
+        for (size_t j = 0; j < json_array_size(frames) && !programs; j++) {
+            if (is_engines_frame(json_array_get(frames, j))) {
+                json_array_append(stack, json_array_get(frames, j));
+            }
+        }
+    }
+    return stack;
+}
+
+json_t *stacks_of_finding(struct stacks *stacks, uint32_t rank, const struct board_finding *record,
+                          size_t index)
+{
+    const struct finding_stack *taken = &record->finding.stacks[index];
+    char key[THREAD_KEY_BYTES];
+    name_finding(key, rank, record, index);
+    json_t *programs = taken->site >= SITE_RECORDED
+                           ? recorded_stack(stacks, taken->site, key)
+                           : stack_at(stacks, taken->frames, taken->frame_count, true);
+    if (json_array_size(programs) == 0 && taken->call != 0) {
+        json_array_extend(programs, frames_at(stacks, taken->site, true));
+    }
+    json_t *stack = record->finding.in_engine ? engines_stack(stacks, taken) : json_array();
+    json_array_extend(stack, programs);
+    json_decref(programs);
+    return stack;
+}
+
+/* Takes `stack`. */
 static void keep_stack(json_t *site, const char *key, json_t *stack)
 {
+    if (site == NULL || json_array_size(stack) == 0) {
+        json_decref(stack);
+        return;
+    }
     const json_t *known = json_object_get(site, "stacks");
     size_t index = 0;
     while (index < json_array_size(known) && !json_equal(json_array_get(known, index), stack)) {
@@ -187,20 +252,24 @@ static void keep_stack(json_t *site, const char *key, json_t *stack)
         json_object_set_new(site, "threads", json_object());
     }
     field_set_integer(json_object_get(site, "threads"), key, (int64_t)index);
+    json_decref(stack);
 }
 
 static void keep_stacks(struct stacks *stacks, json_t *table, uint32_t rank)
 {
     const struct board *board = stacks->input->board;
+    char key[THREAD_KEY_BYTES];
     board_for_each (struct board_thread, thread, board, board_rank(board, rank)->threads) {
-        json_t *site = json_array_get(table, thread->site);
-        json_t *stack = captured_stack(stacks, thread, true);
-        if (site != NULL && json_array_size(stack) > 0) {
-            char key[THREAD_KEY_BYTES];
-            name_thread(key, rank, thread->id);
-            keep_stack(site, key, stack);
+        name_thread(key, rank, thread->id);
+        keep_stack(json_array_get(table, thread->site), key, captured_stack(stacks, thread, true));
+    }
+    board_for_each (struct board_finding, record, board, board_rank(board, rank)->findings) {
+        for (size_t i = 0; i < FINDING_STACKS; i++) {
+            const struct finding_stack *taken = &record->finding.stacks[i];
+            name_finding(key, rank, record, i);
+            keep_stack(json_array_get(table, taken->site), key,
+                       stack_at(stacks, taken->frames, taken->frame_count, true));
         }
-        json_decref(stack);
     }
 }
 

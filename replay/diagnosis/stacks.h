@@ -2,6 +2,7 @@
 #ifndef HANGAR_DIAGNOSIS_STACKS_H
 #define HANGAR_DIAGNOSIS_STACKS_H
 
+#include "engine/base/findings.h"
 #include "engine/base/map.h"
 #include "replay/diagnosis/diagnosis.h"
 #include "replay/diagnosis/symbols.h"
@@ -22,6 +23,10 @@ json_t *stacks_place(struct stacks *stacks, uint32_t site);
 
 /* The program's own frames, innermost first. */
 json_t *stacks_of_program(struct stacks *stacks, uint32_t rank, const struct board_thread *thread);
+
+/* One stack of a finding: the engine's frames if it is at fault, then the program's. */
+json_t *stacks_of_finding(struct stacks *stacks, uint32_t rank, const struct board_finding *record,
+                          size_t index);
 
 /* Every frame, with Hangar's and libc's. */
 json_t *stacks_in_full(struct stacks *stacks, const struct board_thread *thread);

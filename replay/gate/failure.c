@@ -12,7 +12,7 @@
 #include "engine/base/sites.h"
 #include "replay/gate/park.h"
 
-static bool has_launcher(void)
+bool gate_has_launcher(void)
 {
     return gate_rank != NULL && gate_rank->board->job.server_port != 0;
 }
@@ -77,7 +77,7 @@ void gate_fail(enum board_failure_kind kind, int status, const char *format, ...
     vsnprintf(text, sizeof(text), format, arguments);
     va_end(arguments);
     fflush(stdout);
-    if (!has_launcher()) {
+    if (!gate_has_launcher()) {
         fprintf(stderr, "hangar: %s\n", text);
         _exit(status);
     }
@@ -153,7 +153,7 @@ void gate_on_inspect(void (*inspect)(void *argument), void *argument)
 
 static void on_crash(int number)
 {
-    if (!has_launcher() || gate_rank->board->frozen) {
+    if (!gate_has_launcher() || gate_rank->board->frozen) {
         signal(number, SIG_DFL);
         raise(number);
         return;

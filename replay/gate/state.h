@@ -99,6 +99,7 @@ struct gate_thread {
     uint64_t failures_in_a_row;
     struct polling_loop polling_loop;
     uint32_t sleep_site;
+    uint32_t finding_count;
     struct {
         const void *address;
         uint32_t site;
@@ -152,6 +153,7 @@ void gate_await_unsent(struct gate_thread *self);
 
 /* ---- failure.c ---- */
 
+bool gate_has_launcher(void);
 void gate_stop_if_frozen(struct gate_thread *self);
 void gate_catch_crashes(void);
 void gate_inspect_thread(const char *system_wait);
