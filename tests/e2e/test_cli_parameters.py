@@ -33,6 +33,9 @@ def test_each_source_gives_way_to_the_one_above(hangar, tmp_path):
         expect(value, f"{name}:2")
 
     expect(65536, "default")
+    (tmp_path / "site.yaml").write_text(f"mca:\n  {LIMIT}: 98\n")
+    flags += ["--platform", "site.yaml"]
+    expect(98, "site.yaml:2")
     write("openmpi-mca-params.conf", 100)
     write(".openmpi/mca-params.conf", 101)
     write("set", 102, "-am", "set")
@@ -140,6 +143,12 @@ def test_a_list_of_transports_is_fitted_to_those_here(hangar, value, chosen, not
     result = hangar("info", "btl", "--mca", "btl", value).expect(0)
     assert result.json["parameters"][0]["value"] == chosen
     assert len(result.stderr.splitlines()) == notices
+
+
+def test_a_negated_list_subtracts_from_the_platforms_default(hangar, tmp_path):
+    (tmp_path / "site.yaml").write_text("mca:\n  btl: self,vader,openib\n")
+    found = parameters(hangar, "--platform", "site.yaml", "--mca", "btl", "^vader")
+    assert found["btl"]["value"] == "self,openib"
 
 
 def test_sm_is_vader(hangar):

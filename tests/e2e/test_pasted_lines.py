@@ -67,6 +67,12 @@ def test_shared_memory_under_its_old_name(paste):
     assert "btl_vader_fifo_size = 512 (--mca)" in result.stderr
 
 
+def test_the_reporters_interfaces_need_not_be_here(paste, world):
+    result = paste("-H h1,h2 --mca btl_tcp_if_include ib0", "--on", world).expect(0)
+    [notice] = [line for line in result.stderr.splitlines() if "ib0" in line and " = " not in line]
+    assert "btl_tcp_if_include" in notice
+
+
 def test_two_hosts(paste, world):
     check(paste(FQDN, "--on", world), 4, "h2", "tcp",
           ["orte_keep_fqdn_hostnames", "--use-hwthread-cpus"])
