@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/faults.h"
 #include "cli/report.h"
 #include "cli/settings.h"
 
@@ -99,6 +100,10 @@ static json_t *list_all(const struct settings *settings, struct words filters)
         json_object_set_new(result, "worlds", list_worlds());
         putchar('\n');
         json_object_set_new(result, "platforms", platform_list_presets());
+        putchar('\n');
+        json_object_set_new(result, "faults", faults_list());
+        putchar('\n');
+        json_object_set_new(result, "defects", defects_list());
         putchar('\n');
     }
     json_object_set_new(result, "parameters", list_parameters(settings, filters));

@@ -49,6 +49,9 @@ struct options {
     struct words default_hostfiles;
     struct words ignored; /* Flags that mean nothing here, with their values. Owned. */
 
+    struct words faults, defects;
+    bool fixed;
+
     struct words filters; /* Of `info`. */
 
     struct job_part *parts; /* Of `run`. */

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/exports.h"
+#include "cli/faults.h"
 #include "cli/platform.h"
 #include "cli/program.h"
 #include "cli/rank_states.h"
@@ -79,8 +80,8 @@ bool plan_prepare(struct plan *plan, struct trace_header *header, const struct o
     header->protocol_revision = HANGAR_PROTOCOL_REVISION;
     header->seed = options->seeded ? options->seed : header->seed;
     snprintf(header->world, sizeof(header->world), "%s", plan->world->name);
-    return platform_settle(plan, header, options) && find_executables(plan) &&
-           is_installed(plan->world);
+    return platform_settle(plan, header, options) && faults_plan(plan, options) &&
+           find_executables(plan) && is_installed(plan->world);
 }
 
 void plan_free(struct plan *plan)
@@ -128,6 +129,7 @@ int plan_execute(const struct plan *plan, const struct options *options,
     bool lost = writer != NULL &&
                 trace_writer_finish(writer, outcome.sites, outcome.result, &error) != HANGAR_OK;
     json_decref(outcome.sites);
+    faults_notice_unused(plan, outcome.result);
     print_ending(plan, options, &outcome);
     if (lost) {
         report_notice("%s", error.text);

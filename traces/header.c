@@ -61,12 +61,13 @@ json_t *trace_header_to_json(const struct trace_header *header)
     for (uint32_t i = 0; i < header->program_count; i++) {
         json_array_append_new(programs, program_to_json(&header->programs[i]));
     }
-    return json_pack("{sIsssIsIsososososO}", "protocol_revision",
+    return json_pack("{sIsssIsIsososososOsO*sO*}", "protocol_revision",
                      (json_int_t)header->protocol_revision, "world", header->world, "seed",
                      (json_int_t)header->seed, "ranks", (json_int_t)header->rank_count, "hosts",
                      hosts, "placement", placement, "programs", programs, "platform",
                      header->platform != NULL ? word_to_json(header->platform) : json_null(),
-                     "parameters", header->parameters);
+                     "parameters", header->parameters, "faults", header->faults, "defects",
+                     header->defects);
 }
 
 static bool read_count(const json_t *json, uint32_t least, uint32_t most, uint32_t *count)
@@ -160,6 +161,17 @@ static bool read_parameters(struct trace_header *header, json_t *parameters)
     return json_is_object(parameters);
 }
 
+static bool read_texts(json_t **texts, json_t *json)
+{
+    for (size_t i = 0; i < json_array_size(json); i++) {
+        if (!json_is_string(json_array_get(json, i))) {
+            return false;
+        }
+    }
+    *texts = json_incref(json);
+    return json == NULL || json_is_array(json);
+}
+
 const char *trace_header_from_json(struct trace_header *header, const json_t *json)
 {
     *header = (struct trace_header){.platform = word_from_json(json_object_get(json, "platform"))};
@@ -187,6 +199,12 @@ const char *trace_header_from_json(struct trace_header *header, const json_t *js
     if (!read_programs(header, json_object_get(json, "programs"))) {
         return "programs";
     }
+    if (!read_texts(&header->faults, json_object_get(json, "faults"))) {
+        return "faults";
+    }
+    if (!read_texts(&header->defects, json_object_get(json, "defects"))) {
+        return "defects";
+    }
     return read_parameters(header, json_object_get(json, "parameters")) ? NULL : "parameters";
 }
 
@@ -208,6 +226,8 @@ void trace_header_free(struct trace_header *header)
     free(header->placement);
     free(header->platform);
     json_decref(header->parameters);
+    json_decref(header->faults);
+    json_decref(header->defects);
     *header = (struct trace_header){0};
 }
 

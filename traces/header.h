@@ -21,8 +21,9 @@ struct trace_header {
     struct job_host *hosts;
     uint32_t *placement; /* Each rank's host. */
     struct trace_program *programs;
-    char *platform;     /* Its name; NULL for the default. */
-    json_t *parameters; /* Names and values, as text. */
+    char *platform;           /* Its name; NULL for the default. */
+    json_t *parameters;       /* Names and values, as text. */
+    json_t *faults, *defects; /* Arrays of what --fault and --defect take; NULL for none. */
 };
 
 json_t *trace_header_to_json(const struct trace_header *header);

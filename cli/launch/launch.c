@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "cli/faults.h"
 #include "cli/launch/recorder.h"
 #include "cli/launch/supervisor.h"
 #include "engine/base/memory.h"
@@ -87,7 +88,10 @@ static bool create_board(const struct plan *plan, bool recording, struct launch 
         .polls_on = plan->replay.polls_on,
         .trace_fd = -1,
         .params = plan->params,
+        .fault_count = plan->fault_count,
+        .defects = plan->defects,
     };
+    memcpy(job.faults, plan->faults, sizeof(job.faults));
     int fd = -1;
     if (getrandom(job.secret, sizeof(job.secret), 0) != sizeof(job.secret) ||
         (launch->board = board_create(&job, &fd)) == NULL) {
@@ -160,6 +164,7 @@ static void diagnose(const struct plan *plan, const struct board *board, bool re
         .result = diagnosis_build(&input),
         .sites = recording ? diagnosis_sites(&input) : NULL,
     };
+    faults_describe(board, outcome->result);
 }
 
 enum hangar_status launch_job(const struct plan *plan, struct trace_writer *writer,

@@ -18,6 +18,9 @@ struct plan {
     struct path *executables;    /* Of each of the header's programs. */
     const char *platform_path;
     struct params params;
+    uint32_t fault_count;
+    struct fault faults[FAULT_MAX_COUNT];
+    uint64_t defects;
     uint64_t timeout_ns, patience_ns;
     bool tag_output;
     struct replay_plan replay;

@@ -282,6 +282,32 @@ static uint64_t simulated_delay_ns(struct supervisor *self, uint64_t activity_ns
     return self->interval_ns;
 }
 
+/* A rank that is to die at a time need not be making calls then. Returns how long until the next.
+ */
+static uint64_t kill_on_time(struct supervisor *self, uint64_t now_ns)
+{
+    const struct job *job = &self->board->job;
+    uint64_t next_ns = WORLD_NEVER;
+    for (uint32_t i = 0; i < job->fault_count && job->forcing == JOB_UNFORCED; i++) {
+        const struct fault *fault = &job->faults[i];
+        if (fault->kind != FAULT_KILL || fault->at_ns == 0 || fault->nth > 1 ||
+            fault->probability < 1) {
+            continue;
+        }
+        uint32_t rank = fault->rank != FAULT_ANY ? (uint32_t)fault->rank : 0;
+        struct board_fault_tally *tallies =
+            board_at(self->board, board_rank(self->board, rank)->fault_tallies);
+        if (now_ns < fault->at_ns) {
+            next_ns = min_size(next_ns, fault->at_ns - now_ns);
+        } else if (tallies != NULL && !board_rank(self->board, rank)->exited &&
+                   tallies[i].strikes == 0) {
+            tallies[i].strikes = 1;
+            self->ops->kill(self->world, rank);
+        }
+    }
+    return next_ns;
+}
+
 static void on_timer(evutil_socket_t fd, short what, void *argument)
 {
     (void)fd, (void)what;
@@ -300,6 +326,7 @@ static void on_timer(evutil_socket_t fd, short what, void *argument)
     if (look(self, now_ns, activity_ns == WORLD_NEVER) && activity_ns != WORLD_NEVER) {
         delay_ns = self->ops->simulated ? simulated_delay_ns(self, activity_ns) : REAL_LOOK_NS;
     }
+    delay_ns = min_size(delay_ns, kill_on_time(self, now_ns));
     if (orders->timeout_ns == 0) {
         look_again_in(self, delay_ns);
     } else if (now_ns < orders->timeout_ns) {

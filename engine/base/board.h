@@ -81,6 +81,7 @@ struct board_link {
     ATOMIC(uint64_t) received;  /* Of those that the peer sent, the ones handed up here. */
     ATOMIC(uint64_t) underway; /* Connects and RDMA, which end with nothing for the peer to take. */
     ATOMIC(bool) broken;       /* What is still missing, in either direction, will never come. */
+    bool cut;                  /* By a fault. */
     char state[BOARD_LINK_TEXT_BYTES]; /* For the user: "connected", or what failed and a cure. */
 };
 
@@ -166,6 +167,11 @@ struct board_log {
     uint32_t block_counts[STREAM_COUNT];
 };
 
+/* What one of the job's faults has done in one rank. */
+struct board_fault_tally {
+    ATOMIC(uint64_t) uses, strikes, first_struck;
+};
+
 enum board_phase {
     PHASE_BEFORE_INIT,
     PHASE_INITIALIZED,
@@ -187,6 +193,7 @@ struct board_rank {
     ATOMIC(board_ref) threads, links, comms, notes; /* Newest first. */
     ATOMIC(board_ref) findings;                     /* Likewise; see findings.h. */
     ATOMIC(board_ref) failure;
+    board_ref fault_tallies; /* One for each of the job's faults, if any concerns the rank. */
     void (*inspect)(const char *system_wait); /* In sim: see world_on_inspect(). */
 
     board_ref logs;                   /* Set by board_add_log(). */

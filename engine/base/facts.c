@@ -85,6 +85,8 @@ const char *choice_name(enum choice_kind kind)
         [CHOICE_QUEUE_RAN_LOW] = "whether a shared queue had run low",
         [CHOICE_LARGEST_TRANSFER] = "the largest transfer of a port",
         [CHOICE_LINK_COUNT] = "the number of links to a peer",
+        [CHOICE_FAULT] = "whether a fault struck",
+        [CHOICE_SOCKET_ERROR] = "why a connection ended",
         [CHOICE_LINK_WEIGHT] = "the weight of a link",
     };
     return names[kind];

@@ -55,6 +55,8 @@ enum choice_kind {
     CHOICE_LARGEST_TRANSFER, /* Of a port; 0 if there is none. */
     CHOICE_LINK_COUNT,       /* How many connections lead to a peer. */
     CHOICE_LINK_WEIGHT,      /* The share of long messages that one of them carries. */
+    CHOICE_FAULT,            /* Which of the job's faults strikes, from 1; 0 for none. */
+    CHOICE_SOCKET_ERROR,     /* Why a connection ended. */
     CHOICE_KIND_COUNT
 };
 

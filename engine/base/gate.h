@@ -97,6 +97,14 @@ bool gate_glance(bool seen);
 /* Whether the schedule is being forced, so that a wire half must expect to be overruled. */
 bool gate_is_exact_replay(void);
 
+/* ---- Faults. Each counts a use with `peer`, or FAULT_ANY, and gives the fault that strikes it or
+ * NULL. ---- */
+
+const struct fault *gate_fault(enum fault_kind kind, int32_t peer);
+
+/* For a fault whose effects pass the gate anyway. Any thread may ask; an exact replay has none. */
+const struct fault *gate_wire_fault(enum fault_kind kind, int32_t peer);
+
 /* ---- The engine's own threads. ---- */
 
 enum gate_service {

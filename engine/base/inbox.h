@@ -20,8 +20,10 @@ enum inbox_source_id {
     SOURCE_RUNTIME,
     SOURCE_SELF,
     SOURCE_DEVICE,
-    SOURCE_OPENIB,
     SOURCE_OPENIB_EVENTS,
+    SOURCE_REFILL,
+    SOURCE_FIRST_FROM_PEERS,
+    SOURCE_OPENIB = SOURCE_FIRST_FROM_PEERS,
     SOURCE_TCP,
     SOURCE_VADER,
     SOURCE_OFI,
@@ -43,6 +45,8 @@ struct inbox_event {
     struct inbox_source *source;
     int32_t peer;
     uint32_t channel, kind;
+    bool connects;     /* It is a step of a connection, which a fault may single out. */
+    uint64_t delay_ns; /* Of one that a fault posts: it comes this much later. */
     /* For a completion that a replay made up because the recorded send did not leave at once: the
      * send's ordinal on its link. If the log never shows it complete, it does so only when the
      * peer takes the send. That keeps a full socket full, whatever this world's buffers hold. */
@@ -54,6 +58,7 @@ struct inbox_event {
 struct inbox_wire {
     void (*poll)(struct inbox_wire *wire, bool block);
     void (*wake)(struct inbox_wire *wire); /* Any thread; ends the current or next blocking poll. */
+    void (*wake_after)(struct inbox_wire *wire, int64_t ns); /* Only the thread that polls. */
 };
 
 /* A thread's wait for something that a handler, or another thread, brings about. */
@@ -78,6 +83,11 @@ void inbox_destroy(struct inbox *inbox);
 /* ---- For wire halves, from any thread. ---- */
 
 void inbox_post(struct inbox *inbox, struct inbox_event *event);
+
+/* Discards a channel's events that have not been handed up. A handler must have this done when it
+ * gives a channel up, or the log would come to hold events that a replay's wire no longer makes. */
+void inbox_withdraw(struct inbox *inbox, const struct inbox_source *source, int32_t peer,
+                    uint32_t channel);
 
 /* The wire has work for its next poll. */
 void inbox_nudge(struct inbox *inbox);

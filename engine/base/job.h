@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "engine/base/fault.h"
 #include "engine/base/params.h"
 
 /* Raise it with any change that alters the schedule stream of some run. */
@@ -41,6 +42,9 @@ struct job {
     bool polls_on; /* The trace ends in a livelock, so trailing polls repeat until one succeeds. */
     int trace_fd;  /* Inherited and open for reading in a replay; otherwise -1. */
     struct params params;
+    uint32_t fault_count;
+    struct fault faults[FAULT_MAX_COUNT];
+    uint64_t defects; /* A bit for each enum defect. */
 };
 
 #endif

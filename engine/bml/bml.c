@@ -109,10 +109,7 @@ static size_t find_routes(struct bml *bml, int32_t rank, struct bml_route routes
             break;
         }
         struct btl_endpoint *endpoint = NULL;
-        enum hangar_status status = btl->ops->add_peer(btl, rank, &endpoint);
-        if (status == HANGAR_ERR_JOB_ENDED) {
-            gate_stop();
-        }
+        enum hangar_status status = offer_peer(btl, rank, &endpoint);
         if (status == HANGAR_OK) {
             routes[count++] = (struct bml_route){.endpoint = endpoint};
         } else {
@@ -133,6 +130,24 @@ static void log_route(const struct bml_route *route, int32_t rank)
                     "a send to rank %d over %s is eager up to %" PRId64 " bytes", rank, btl->name,
                     btl->limits.eager_limit - PARAM_HEADER_ALLOWANCE);
     }
+}
+
+static enum hangar_status offer_peer(struct btl *btl, int32_t rank, struct btl_endpoint **endpoint)
+{
+    enum {
+        LOOKUP_ATTEMPTS = 4
+    };
+    for (int attempt = 0; attempt < LOOKUP_ATTEMPTS; attempt++) {
+        enum hangar_status status = btl->ops->add_peer(btl, rank, endpoint);
+        if (status == HANGAR_ERR_JOB_ENDED) {
+            gate_stop();
+        }
+        if (status != HANGAR_AGAIN) {
+            return status;
+        }
+    }
+    gate_fail(FAILURE_UNREACHABLE, EXIT_FAILURE, "looking up rank %d's %s address failed %d times",
+              rank, btl->name, LOOKUP_ATTEMPTS);
 }
 
 static struct bml_peer *add_peer(struct bml *bml, int32_t rank)

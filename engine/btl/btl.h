@@ -59,7 +59,7 @@ struct btl_transfer {
 
 struct btl_ops {
     /* Finds or makes the endpoint, without connecting. HANGAR_ERR_UNREACHABLE if this transport
-     * does not lead there. May wait for the modex. */
+     * does not lead there. May wait for the modex, and give HANGAR_AGAIN if that fails. */
     enum hangar_status (*add_peer)(struct btl *btl, int32_t peer, struct btl_endpoint **endpoint);
 
     /* A descriptor with `data_bytes` of room, at most the larger of eager_limit and max_send_size.
@@ -135,6 +135,13 @@ struct btl_component {
 
 /* The transports of this build, NULL-terminated. */
 extern const struct btl_component *const btl_components[];
+
+/* What add_peer makes of the status of looking up a peer's address. */
+static inline enum hangar_status btl_lookup_status(enum hangar_status status)
+{
+    return status == HANGAR_ERR_NOT_FOUND || status == HANGAR_ERR_PROTOCOL ? HANGAR_ERR_UNREACHABLE
+                                                                           : status;
+}
 
 /* Also publishes the endpoint's link on the board. */
 void btl_endpoint_init(struct btl_endpoint *endpoint, struct btl *btl, int32_t peer);

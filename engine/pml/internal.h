@@ -52,6 +52,8 @@ struct pml {
     uint64_t last_name, last_stamp, last_admission;
     struct list ready_batches;
     struct inbox_source device_stream;
+    struct inbox_source refills;
+    struct inbox_event refill; /* Posted while a fault keeps the descriptors away. */
 };
 
 /* One other member of a communicator. It exists once a message has gone either way. */
@@ -227,6 +229,13 @@ void pml_send_packet(struct pml *pml, struct btl_endpoint *endpoint,
 void pml_defer(struct pml *pml, enum pml_queue queue, struct list *node);
 void pml_defer_request(struct pml *pml, struct pml_request *request);
 void pml_retry_pending(struct pml *pml);
+
+/* ---- drought.c ---- */
+
+void pml_drought_init(struct pml *pml);
+
+/* Whether a fault has emptied the transports' pools. */
+bool pml_in_drought(const struct btl_endpoint *endpoint);
 
 /* ---- comm.c ---- */
 

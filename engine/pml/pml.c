@@ -61,6 +61,9 @@ struct pml_name *pml_find_object(struct pml *pml, uint64_t ordinal, enum pml_obj
 struct btl_frag *pml_frag_alloc(struct btl_endpoint *endpoint, const union pml_header *header,
                                 size_t payload_bytes)
 {
+    if (pml_in_drought(endpoint)) {
+        return NULL;
+    }
     size_t header_bytes = pml_header_bytes(header->type);
     struct btl_frag *frag = endpoint->btl->ops->alloc(endpoint, header_bytes + payload_bytes);
     if (frag != NULL) {
@@ -161,6 +164,7 @@ struct pml *pml_create(struct btl_context *context, struct bml *bml)
     list_init(&pml->spare_records);
     list_init(&pml->ready_batches);
     pml_staging_init(pml);
+    pml_drought_init(pml);
     context->receiver = &pml->receiver;
     gate_on_inspect(pml_inspect, pml);
     return pml;

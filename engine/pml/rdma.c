@@ -22,8 +22,11 @@ static enum hangar_status fill_frag(struct pml_rdma_frag *frag, struct pml_reque
         .request = request,
         .endpoint = endpoint,
         .offset = offset,
-        .transfer = {local, bytes, btl->ops->register_memory(btl, local, bytes)},
+        .transfer = {.local = local, .bytes = bytes},
     };
+    if (gate_fault(FAULT_REGISTRATION, endpoint->peer) == NULL) {
+        frag->transfer.registration = btl->ops->register_memory(btl, local, bytes);
+    }
     if (frag->transfer.registration == NULL) {
         pool_put(&pml_of(frag)->pools[POOL_RDMA_FRAGS], frag);
         return HANGAR_ERR_SYSTEM;

@@ -1,4 +1,5 @@
 /* A request's life, from its pool to its release. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "engine/base/memory.h"
@@ -43,6 +44,9 @@ struct pml_request *pml_request_create(enum pml_object kind, const struct pml_me
 {
     struct pml *pml = message->comm->pml;
     struct pool *pool = pool_for(pml, kind);
+    if (gate_fault(FAULT_ALLOC, FAULT_ANY) != NULL) {
+        gate_fail(FAILURE_ENGINE, EXIT_FAILURE, "there is no memory to add to the %s", pool->name);
+    }
     bool collective = batch != NULL || kind == OBJECT_BATCH;
     struct pml_request *request =
         collective ? pool_get_past_ceiling(pool) : take_from_pool(pml, pool);

@@ -4,6 +4,7 @@
  * or synchronous one announces itself and waits to be matched: with RGET if the receiver can read
  * it, and otherwise with RNDV. The receiver then asks for each part, by ACK to get FRAGs or by PUT
  * to have it written (rdma.c). A shortage at any step queues the request (pending.c). */
+#include "engine/base/defect.h"
 #include "engine/base/memory.h"
 #include "engine/pml/internal.h"
 
@@ -141,7 +142,9 @@ static enum hangar_status start_rget(struct pml_request *request)
     header.rget.frag = pml_name_object(pml_of(request), &offer->name);
     header.rget.window = offer->transfer.registration->window;
     if (!start_with(request, &header, 0)) {
-        pml_rdma_frag_free(offer);
+        if (!defect_is_on(&pml_of(request)->context->place, DEFECT_RDMA_FRAG_LEAK)) {
+            pml_rdma_frag_free(offer);
+        }
         return HANGAR_AGAIN;
     }
     request->send.offer = offer;

@@ -59,8 +59,8 @@ static void grow(struct rcache_index *index)
     struct rcache_entry **old = index->entries;
     index->capacity = 2 * index->capacity + 16;
     struct rcache_entry **entries = memory_zeroed(index->capacity, sizeof(void *));
-    for (size_t i = 0; i < index->count; i++) {
-        entries[i] = old[i];
+    if (old != NULL) {
+        memcpy((void *)entries, (void *)old, index->count * sizeof(void *));
     }
     spin_acquire(&guard);
     index->entries = entries;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/base/defect.h"
 #include "engine/base/gate.h"
 #include "engine/base/lock.h"
 #include "engine/base/memory.h"
@@ -190,6 +191,10 @@ struct rcache_entry *rcache_acquire(struct rcache *cache, void *base, size_t byt
 
 void rcache_release(struct rcache *cache, struct rcache_entry *entry)
 {
+    if (defect_is_on(&cache->context->place, DEFECT_MR_CACHE_RACE) && cache->leaves_pinned) {
+        drop_user(cache, entry);
+        return;
+    }
     lock_acquire(&cache->lock);
     drop_user(cache, entry);
     lock_release(&cache->lock);

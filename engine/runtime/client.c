@@ -198,6 +198,9 @@ void runtime_get_async(struct runtime *runtime, int32_t rank, const char *key,
 enum hangar_status runtime_get(struct runtime *runtime, int32_t rank, const char *key, void *value,
                                size_t value_bytes)
 {
+    if (gate_fault(FAULT_MODEX, rank) != NULL) {
+        return HANGAR_AGAIN;
+    }
     struct answer answer = {
         .reason = {.kind = WAIT_MODEX, .peer = rank}, .value = value, .value_bytes = value_bytes};
     note_text(answer.reason.text, sizeof(answer.reason.text), key);

@@ -43,6 +43,18 @@ static void wake_reactor(struct inbox_wire *wire)
     (void)!write(container_of(wire, struct reactor, wire)->wake_fd, &one, sizeof(one));
 }
 
+static void on_alarm(evutil_socket_t fd, short what, void *unused)
+{
+    (void)fd, (void)what, (void)unused;
+}
+
+static void wake_reactor_after(struct inbox_wire *wire, int64_t ns)
+{
+    struct timespec delay = timespec_from_ns(ns + 999);
+    event_base_once(container_of(wire, struct reactor, wire)->events, -1, EV_TIMEOUT, on_alarm,
+                    NULL, &(struct timeval){delay.tv_sec, delay.tv_nsec / 1000});
+}
+
 static void on_wake(evutil_socket_t fd, short what, void *unused)
 {
     (void)what;
@@ -66,7 +78,7 @@ static struct event_base *new_event_base(void)
 
 enum hangar_status reactor_init(struct reactor *reactor, struct hangar_error *error)
 {
-    *reactor = (struct reactor){.wire = {poll_reactor, wake_reactor}};
+    *reactor = (struct reactor){.wire = {poll_reactor, wake_reactor, wake_reactor_after}};
     list_init(&reactor->clients);
     reactor->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     reactor->events = reactor->wake_fd >= 0 ? new_event_base() : NULL;

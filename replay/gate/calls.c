@@ -6,6 +6,7 @@
 
 #include "engine/base/sites.h"
 #include "engine/device/device.h"
+#include "replay/gate/faults.h"
 #include "replay/gate/log_reader.h"
 #include "replay/gate/log_writer.h"
 #include "replay/gate/park.h"
@@ -127,6 +128,9 @@ void gate_call_begin(enum call_kind kind, const void *return_address, const int6
     }
     if (recorded != NULL || (played && log_next_call(self) != NULL)) {
         log_consume(self, STREAM_CALLS);
+    }
+    if (self->rank->armed_faults != 0 && kind >= CALL_FIRST_MPI) {
+        faults_on_call(self);
     }
 }
 

@@ -10,6 +10,7 @@
 #include "engine/base/clock.h"
 #include "engine/base/memory.h"
 #include "engine/base/notes.h"
+#include "replay/gate/detour.h"
 #include "replay/gate/log_reader.h"
 #include "replay/gate/log_writer.h"
 #include "replay/gate/mailbag.h"
@@ -31,6 +32,8 @@ struct inbox {
     _Atomic(struct gate_thread *) expecting; /* Has the turn, and waits for its recorded event. */
     _Atomic(uint32_t) followers;
 
+    struct detour detour;
+
     bool pumped;
     _Atomic(bool) stopping;
     pthread_t pump;
@@ -44,6 +47,7 @@ struct inbox *inbox_create(struct inbox_wire *wire, uint64_t spin_ns)
     inbox->pumped = gate_is_exact_replay();
     inbox->spin_ns = inbox->pumped ? 0 : spin_ns;
     mailbag_init(&inbox->bag, inbox->pumped);
+    detour_init(&inbox->detour);
     return inbox;
 }
 
@@ -77,6 +81,7 @@ void inbox_stop(struct inbox *inbox)
         pthread_join(inbox->pump, NULL);
     }
     mailbag_discard_all(&inbox->bag);
+    detour_discard_all(&inbox->detour);
 }
 
 void inbox_destroy(struct inbox *inbox)
@@ -92,6 +97,15 @@ void inbox_post(struct inbox *inbox, struct inbox_event *event)
     atomic_thread_fence(memory_order_seq_cst);
     park_wake(inbox->driver);
     park_wake(inbox->expecting);
+}
+
+void inbox_withdraw(struct inbox *inbox, const struct inbox_source *source, int32_t peer,
+                    uint32_t channel)
+{
+    spin_acquire(&inbox->guard);
+    mailbag_discard_named(&inbox->bag, source->id, peer, channel);
+    spin_release(&inbox->guard);
+    detour_discard_named(&inbox->detour, source, peer, channel);
 }
 
 void inbox_nudge(struct inbox *inbox)
@@ -134,6 +148,13 @@ static void log_event(struct gate_thread *self, const struct inbox_event *event)
     struct record record = {SCHEDULE_EVENT,
                             {0, event->source->id, event->peer, event->channel, event->kind}};
     turn_take_engine(self, &record);
+}
+
+static void hand_up(struct inbox *inbox, struct inbox_event *event)
+{
+    if (!inbox->rank->job_may_cut || !detour_cut(&inbox->detour, event)) {
+        event->source->handle(event->source, event);
+    }
 }
 
 /* ---- While the log lasts. ---- */
@@ -189,7 +210,7 @@ static void hand_up_recorded(struct inbox *inbox, struct gate_thread *self,
     }
     log_event(self, event);
     log_consume(self, STREAM_SCHEDULE);
-    event->source->handle(event->source, event);
+    hand_up(inbox, event);
 }
 
 /* Hands up the recorded events that come next. True if the log then has the record that ends this
@@ -236,14 +257,27 @@ static struct inbox_event *next_event(struct inbox *inbox, bool take, bool *held
     return event;
 }
 
-static bool hand_up_next(struct inbox *inbox, struct gate_thread *self)
+static struct inbox_event *take_event(struct inbox *inbox)
 {
     bool held = false;
-    struct inbox_event *event = next_event(inbox, true, &held);
+    if (inbox->rank->armed_faults == 0 || inbox->pumped) {
+        return next_event(inbox, true, &held);
+    }
+    struct inbox_event *event = detour_take_due(&inbox->detour);
+    while (event == NULL && (event = next_event(inbox, true, &held)) != NULL &&
+           detour_divert(&inbox->detour, event)) {
+        event = NULL;
+    }
+    return event;
+}
+
+static bool hand_up_next(struct inbox *inbox, struct gate_thread *self)
+{
+    struct inbox_event *event = take_event(inbox);
     if (event != NULL) {
         gate_stop_if_frozen(self);
         log_event(self, event);
-        event->source->handle(event->source, event);
+        hand_up(inbox, event);
     }
     return event != NULL;
 }
@@ -282,7 +316,13 @@ static void block_as_driver(struct inbox *inbox, struct gate_thread *self, struc
     bool held = false;
     park_prepare(self);
     if (!waiter->done && next_event(inbox, false, &held) == NULL) {
-        describe(self, waiter, true);
+        int64_t delay_ns = detour_wait_ns(&inbox->detour);
+        if (delay_ns >= 0) {
+            park_describe(self, WAIT_SLEEP);
+            inbox->wire->wake_after(inbox->wire, delay_ns);
+        } else {
+            describe(self, waiter, true);
+        }
         if (!inbox->pumped) {
             park_sleep_in(self, inbox->wire);
         } else {

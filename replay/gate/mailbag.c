@@ -75,6 +75,17 @@ struct inbox_event *mailbag_peek(const struct mailbag *bag, const struct world_p
     return NULL;
 }
 
+void mailbag_discard_named(struct mailbag *bag, int64_t source, int64_t peer, int64_t channel)
+{
+    list_for_each (node, &bag->events) {
+        struct inbox_event *event = container_of(node, struct inbox_event, node);
+        if (key_of(event) == channel_key(source, peer, channel)) {
+            mailbag_remove(bag, event);
+            event->source->discard(event);
+        }
+    }
+}
+
 void mailbag_discard_all(struct mailbag *bag)
 {
     map_clear(&bag->channels);

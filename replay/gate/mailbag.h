@@ -23,6 +23,7 @@ struct inbox_event *mailbag_take_named(struct mailbag *bag, int64_t source, int6
 struct inbox_event *mailbag_peek(const struct mailbag *bag, const struct world_place *place);
 void mailbag_remove(struct mailbag *bag, struct inbox_event *event);
 
+void mailbag_discard_named(struct mailbag *bag, int64_t source, int64_t peer, int64_t channel);
 void mailbag_discard_all(struct mailbag *bag);
 
 #endif

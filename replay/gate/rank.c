@@ -8,6 +8,7 @@
 
 #include "engine/base/memory.h"
 #include "engine/base/notes.h"
+#include "replay/gate/faults.h"
 #include "replay/gate/log_reader.h"
 #include "replay/gate/park.h"
 
@@ -86,6 +87,7 @@ static void join(const struct world_place *place)
     pthread_atfork(NULL, NULL, forget_job);
     on_exit(on_process_exit, NULL);
     setvbuf(stdout, NULL, _IOLBF, 0); /* A rank that hangs must not sit on its last words. */
+    faults_arm(rank);
     gate_rank = rank;
     gate_hide_linked_libraries();
     gate_catch_crashes();

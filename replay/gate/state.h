@@ -59,6 +59,9 @@ struct gate_rank {
     _Atomic(bool) noted;
 
     _Atomic(const struct hidden_library *) hidden_libraries;
+    uint32_t armed_faults; /* A bit for each kind that may strike this rank. */
+    bool job_may_cut;
+    int64_t began_ns; /* What a fault's `at` counts from. */
     pthread_key_t exit_key;
     struct map wildcards;    /* In a loose replay: what each wildcard receive matched. */
     _Atomic(int64_t) unsent; /* See inbox_count_unsent(). */

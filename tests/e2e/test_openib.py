@@ -148,7 +148,7 @@ def test_a_hang_for_lack_of_registrable_memory(hangar, world, program):
                               "--mca", "rcache_grdma_size_limit", "1m")
     assert [entry[key] for key in ("resource", "rank", "peer", "queue", "limit")] == [
         "registered-memory", 0, 1, 1, 1 << 20]
-    assert holdings(entry)[0, "for unfinished sends to rank 1"] == 13 * 60000
+    assert holdings(entry)[0, "for unfinished sends to rank 1"] == 12 * 60000
     assert holdings(entry)[0, "in receive buffers"] == 16 * 128 + 4 * 65536
     assert sum(holdings(entry).values()) == entry["out"]
     assert "waits for registrable memory" in cause and "rcache_grdma_size_limit" in cause
@@ -158,7 +158,8 @@ def test_a_hang_for_lack_of_registrable_memory(hangar, world, program):
 def test_retries_that_run_out_end_the_job(hangar, program):
     run = hangar("run", "-np", 2, *openib("S,65536,4,3,2,4", ib_rnr_retry=2),
                  program("openib_shortage.c"), "desert")
-    assert "rank 0 had no receive buffer in queue 0, and the 2 retries" in run.expect(1).json["cause"]
+    cause = run.expect(1).json["cause"]
+    assert "rank 0 had no receive buffer in queue 0, and the 2 retries" in cause
 
 
 def cache_counts(run):

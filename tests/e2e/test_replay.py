@@ -39,6 +39,14 @@ def test_rare_paths_replay(hangar, program, world, settings):
         assert_replays(hangar, trace, recorded.expect(0), WORLDS, racy)
 
 
+def test_crossed_connections_replay(hangar, program, world):
+    """A refusal may or may not have been read by the time that its connection is given up."""
+    crossed = program("replay_crossed.c")
+    for seed in range(count(4, 100)):
+        trace, recorded = record(hangar, world, seed, "-np", 8, *TCP, crossed)
+        assert_replays(hangar, trace, recorded.expect(0), WORLDS)
+
+
 def test_the_programs_own_posix_calls_replay(hangar, program, world):
     posix = program("replay_posix.c")
     outputs = set()

@@ -49,7 +49,7 @@ static enum hangar_status look_up(struct datagram_btl *btl, int32_t peer,
     if (status == HANGAR_OK) {
         *endpoint = add_endpoint(btl, peer, address);
     }
-    return status == HANGAR_OK || status == HANGAR_ERR_JOB_ENDED ? status : HANGAR_ERR_UNREACHABLE;
+    return btl_lookup_status(status);
 }
 
 enum hangar_status datagram_add_peer(struct btl *btl, int32_t peer, struct btl_endpoint **endpoint)

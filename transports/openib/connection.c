@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/base/gate.h"
 #include "engine/base/memory.h"
 
 enum {
@@ -168,6 +169,10 @@ void openib_connection_post(struct openib_connection *connection, struct openib_
     work->completion.peer = connection->peer;
     work->completion.kind = OPENIB_EVENT_DONE;
     work->completion.channel = openib_channel(OPENIB_EVENT_DONE, work->queue);
+    if (gate_wire_fault(FAULT_QP_ERROR, connection->peer) != NULL) {
+        ibv_modify_qp(connection->pairs[work->queue].qp,
+                      &(struct ibv_qp_attr){.qp_state = IBV_QPS_ERR}, IBV_QP_STATE);
+    }
     struct ibv_send_wr *refused = NULL;
     inbox_count_unsent(wire->context->inbox, 1);
     int error = ibv_post_send(connection->pairs[work->queue].qp, &request, &refused);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "engine/base/defect.h"
 #include "engine/base/gate.h"
 #include "engine/base/lock.h"
 #include "engine/base/map.h"
@@ -57,11 +58,15 @@ void openib_event_thread_finalize(struct openib_event_thread *thread, int32_t pe
                                        .text = "the condition that rdmacm has disconnected"};
     lock_acquire(&thread->lock);
     struct client *client = map_remove(&thread->clients, (uint64_t)peer);
+    struct client list_end = {0};
+    const struct client *awaited = client != NULL ? client : &list_end;
     if (client != NULL) {
         inbox_post(thread->inbox, &client->disconnect);
-        while (client->id_count > 0) {
-            condition_wait(&thread->disconnected, &thread->lock, &reason);
-        }
+    } else if (defect_is_on(gate_place(), DEFECT_RDMACM_FINALIZE)) {
+        list_end.id_count = gate_fault(FAULT_STALE_MEMORY, FAULT_ANY) != NULL;
+    }
+    while (awaited->id_count > 0) {
+        condition_wait(&thread->disconnected, &thread->lock, &reason);
     }
     lock_release(&thread->lock);
     free(client);

@@ -114,7 +114,7 @@ static enum hangar_status add_peer(struct btl *btl, int32_t peer, struct btl_end
     enum hangar_status status =
         runtime_get(btl->context->runtime, peer, OPENIB_MODEX_KEY, &address, sizeof(address));
     if (status != HANGAR_OK) {
-        return status == HANGAR_ERR_JOB_ENDED ? status : HANGAR_ERR_UNREACHABLE;
+        return btl_lookup_status(status);
     }
     lock_acquire(&openib->lock);
     struct openib_endpoint *endpoint = openib_endpoint_find(openib, peer);

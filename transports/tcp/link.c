@@ -5,6 +5,7 @@
  * leave in order. A connection that ends during its handshake is dialled again, a few times. After
  * that, or once an established one ends, the link has failed: sends stay queued, and the board says
  * why, so that a job which needs them is reported as hung on it. */
+#include <errno.h>
 #include <stdlib.h>
 
 #include "engine/base/memory.h"
@@ -156,7 +157,14 @@ struct tcp_link *tcp_link_track(struct tcp_btl *tcp, const struct tcp_event *eve
     uint32_t number = tcp_channel_link(event->event.channel);
     struct tcp_link *link =
         endpoint != NULL && number < endpoint->link_count ? endpoint->links[number] : NULL;
-    if (link == NULL || link->connection == NULL || link->channel != event->event.channel) {
+    if (link == NULL || link->connection == NULL ||
+        link->channel != event->event.channel % TCP_CLOSING) {
+        return NULL;
+    }
+    if (event->event.kind == TCP_EVENT_FRAME &&
+        gate_fault(FAULT_RESET, event->event.peer) != NULL) {
+        tcp_wire_doom(link->connection);
+        on_closed(link, &(struct tcp_event){.error = ECONNRESET, .wrong_rank = -1});
         return NULL;
     }
     if (event->event.kind == TCP_EVENT_CONNECTED) {
@@ -164,7 +172,8 @@ struct tcp_link *tcp_link_track(struct tcp_btl *tcp, const struct tcp_event *eve
     } else if (event->event.kind == TCP_EVENT_CROSSED) {
         release_connection(link);
     } else if (event->event.kind == TCP_EVENT_CLOSED) {
-        on_closed(link, event);
+        int error = (int)gate_choose(CHOICE_SOCKET_ERROR, event->error);
+        on_closed(link, &(struct tcp_event){.error = error, .wrong_rank = event->wrong_rank});
     }
     return link;
 }

@@ -137,3 +137,19 @@ int tcp_listen(const struct tcp_params *params, uint32_t rank, const char *name,
     address->port = ntohs(is_ipv4 ? bound.ipv4.sin_port : bound.ipv6.sin6_port);
     return fd;
 }
+
+void tcp_call_as_stranger(int listener)
+{
+    static const char nonsense[256] = "GET / HTTP/1.0\r\n\r\n";
+    struct sockaddr_storage address = {0};
+    socklen_t length = sizeof(address);
+    int fd = getsockname(listener, (struct sockaddr *)&address, &length) == 0
+                 ? socket(address.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0)
+                 : -1;
+    if (fd >= 0) {
+        if (connect(fd, (struct sockaddr *)&address, length) == 0) {
+            send(fd, nonsense, sizeof(nonsense), MSG_NOSIGNAL);
+        }
+        close(fd);
+    }
+}

@@ -13,6 +13,9 @@ int tcp_listen(const struct tcp_params *params, uint32_t rank, const char *name,
  * errno of a connect that failed at once, or 0. */
 int tcp_connect(const struct tcp_params *params, const struct tcp_address *address, int *error);
 
+/* Connects to one of our own listeners, sends what is no handshake, and hangs up. */
+void tcp_call_as_stranger(int listener);
+
 /* Sets the options that the parameters ask for. */
 void tcp_configure_socket(int fd, const struct tcp_params *params);
 

@@ -94,7 +94,7 @@ enum hangar_status tcp_find_endpoint(struct tcp_btl *tcp, int32_t peer, struct t
     enum hangar_status status =
         runtime_get(tcp->btl.context->runtime, peer, MODEX_KEY, &card, sizeof(card));
     if (status != HANGAR_OK) {
-        return status == HANGAR_ERR_JOB_ENDED ? status : HANGAR_ERR_UNREACHABLE;
+        return btl_lookup_status(status);
     }
     *found = create_endpoint(tcp, peer, &card);
     weigh_links(*found);

@@ -78,6 +78,7 @@ static bool end_connection(struct tcp_connection *connection, int error)
     close_socket(connection);
     struct tcp_event *closed = tcp_event_create(connection, TCP_EVENT_CLOSED, 0);
     closed->error = connection->error != 0 ? connection->error : error;
+    closed->event.channel |= TCP_CLOSING;
     closed->wrong_rank = connection->wrong_rank;
     inbox_post(wire->context->inbox, &closed->event);
     return true;
@@ -154,6 +155,13 @@ static bool catch_up(struct reactor_client *client, bool about_to_block)
     return posted;
 }
 
+static void maybe_call_as_stranger(const struct tcp_wire *wire)
+{
+    if (gate_wire_fault(FAULT_STRAY, FAULT_ANY) != NULL) {
+        tcp_call_as_stranger(event_get_fd(wire->listeners[0]));
+    }
+}
+
 static void on_acceptable(evutil_socket_t listener, short what, void *argument)
 {
     (void)what;
@@ -175,6 +183,7 @@ struct tcp_connection *tcp_wire_dial(struct tcp_wire *wire, int32_t peer,
                                      struct tcp_introduction introduction,
                                      const struct tcp_address *address)
 {
+    maybe_call_as_stranger(wire);
     int error = 0;
     int fd = tcp_connect(&wire->context->params->tcp, address, &error);
     if (fd < 0) {
@@ -193,6 +202,7 @@ struct tcp_connection *tcp_wire_dial(struct tcp_wire *wire, int32_t peer,
 void tcp_wire_answer(struct tcp_connection *connection, enum tcp_verdict verdict,
                      uint32_t link_count)
 {
+    maybe_call_as_stranger(connection->wire);
     pthread_mutex_lock(&connection->wire->mutex);
     connection->introduction.link_count = link_count;
     tcp_output_hello(connection, verdict);
@@ -202,10 +212,26 @@ void tcp_wire_answer(struct tcp_connection *connection, enum tcp_verdict verdict
 void tcp_wire_release(struct tcp_connection *connection)
 {
     struct tcp_wire *wire = connection->wire;
+    uint32_t channel =
+        tcp_connection_channel(connection->introduction.link, connection->introduction.attempt,
+                               connection->dialled_by_peer);
+    inbox_withdraw(wire->context->inbox, wire->source, connection->peer, channel);
+    inbox_withdraw(wire->context->inbox, wire->source, connection->peer, channel | TCP_CLOSING);
     pthread_mutex_lock(&wire->mutex);
     connection->released = true;
     tcp_connection_changed(connection);
     pthread_mutex_unlock(&wire->mutex);
+}
+
+void tcp_wire_doom(struct tcp_connection *connection)
+{
+    pthread_mutex_lock(&connection->wire->mutex);
+    if (!gate_is_exact_replay() && !connection->dead) {
+        setsockopt(connection->fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
+                   sizeof(struct linger));
+        connection->error = ECONNRESET;
+    }
+    pthread_mutex_unlock(&connection->wire->mutex);
 }
 
 struct btl_registration *tcp_wire_expose(struct tcp_wire *wire, void *base, size_t bytes)

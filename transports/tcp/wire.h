@@ -21,8 +21,10 @@ enum tcp_event_kind {
 };
 
 /* A connection's events are on the channel that is its name: its link, who dialled, and on which
- * attempt. Each link's completions have a channel of their own. */
+ * attempt. Its end has a channel of its own, since a reset may lose frames that a replay delivers.
+ * So have each link's completions. */
 enum {
+    TCP_CLOSING = 1 << 30,
     TCP_CHANNELS_PER_LINK = 2 * (TCP_MAX_DIAL_ATTEMPTS + 1)
 };
 
@@ -38,7 +40,7 @@ static inline uint32_t tcp_connection_channel(uint32_t link, uint32_t attempt, b
 
 static inline uint32_t tcp_channel_link(uint32_t channel)
 {
-    return channel / TCP_CHANNELS_PER_LINK;
+    return channel % TCP_CLOSING / TCP_CHANNELS_PER_LINK;
 }
 
 /* free() it. */
@@ -79,8 +81,12 @@ struct tcp_connection *tcp_wire_dial(struct tcp_wire *wire, int32_t peer,
 void tcp_wire_answer(struct tcp_connection *connection, enum tcp_verdict verdict,
                      uint32_t link_count);
 
-/* The wire still writes what is queued, as a peer's log may await it, and then closes. */
+/* For handlers. The connection's events are withdrawn. The wire still writes what is queued, as a
+ * peer's log may await it, and then closes. */
 void tcp_wire_release(struct tcp_connection *connection);
+
+/* Its release will then reset it; in an exact replay, it still closes in order. */
+void tcp_wire_doom(struct tcp_connection *connection);
 
 /* True if the frame has left. Otherwise the wire keeps `output` until it posts its completion,
  * which on a dead connection it never does. */

@@ -31,7 +31,8 @@ struct tcp_event *tcp_event_create(const struct tcp_connection *connection,
                   .channel = tcp_connection_channel(connection->introduction.link,
                                                     connection->introduction.attempt,
                                                     connection->dialled_by_peer),
-                  .kind = kind},
+                  .kind = kind,
+                  .connects = kind <= TCP_EVENT_CLOSED},
         .bytes = data_bytes,
     };
     return event;

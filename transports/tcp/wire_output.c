@@ -4,15 +4,34 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/base/gate.h"
 #include "engine/base/memory.h"
 #include "transports/tcp/wire_internal.h"
+
+static ssize_t write_parts(const struct tcp_connection *connection, const struct tcp_output *output)
+{
+    struct iovec parts[ARRAY_LENGTH(output->parts)];
+    memcpy(parts, output->parts, sizeof(parts));
+    if (gate_wire_fault(FAULT_EAGAIN, connection->peer) != NULL) {
+        errno = EAGAIN;
+        return -1;
+    }
+    if (gate_wire_fault(FAULT_SHORT_WRITE, connection->peer) != NULL) {
+        size_t allowed = (parts[0].iov_len + parts[1].iov_len + parts[2].iov_len + 1) / 2;
+        for (size_t i = 0; i < ARRAY_LENGTH(parts); i++) {
+            parts[i].iov_len = min_size(parts[i].iov_len, allowed);
+            allowed -= parts[i].iov_len;
+        }
+    }
+    struct msghdr message = {.msg_iov = parts, .msg_iovlen = ARRAY_LENGTH(parts)};
+    return sendmsg(connection->fd, &message, MSG_NOSIGNAL);
+}
 
 /* True once all of it has been written. */
 static bool write_some(struct tcp_connection *connection, struct tcp_output *output)
 {
-    struct msghdr message = {.msg_iov = output->parts, .msg_iovlen = ARRAY_LENGTH(output->parts)};
     ssize_t count = 0;
-    while ((count = sendmsg(connection->fd, &message, MSG_NOSIGNAL)) < 0 && errno == EINTR) {
+    while ((count = write_parts(connection, output)) < 0 && errno == EINTR) {
     }
     if (count < 0) {
         connection->error = errno == EAGAIN ? 0 : errno;

@@ -1,0 +1,26 @@
+/* Upstream mistakes that --defect puts back, each a few lines at the place where it was. None
+ * prints a verdict or calls a detector, and neither diagnosis nor search may read this table. */
+#ifndef HANGAR_BASE_DEFECT_H
+#define HANGAR_BASE_DEFECT_H
+
+#include "engine/base/world.h"
+
+enum defect {
+    DEFECT_RDMA_FRAG_LEAK,
+    DEFECT_RDMACM_FINALIZE,
+    DEFECT_MR_CACHE_RACE,
+    DEFECT_COUNT
+};
+
+struct defect_type {
+    const char *name, *meaning;
+};
+
+extern const struct defect_type defect_types[DEFECT_COUNT];
+
+static inline bool defect_is_on(const struct world_place *place, enum defect defect)
+{
+    return (place->board->job.defects >> defect & 1) != 0;
+}
+
+#endif
