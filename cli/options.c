@@ -287,9 +287,9 @@ void options_free(struct options *options)
     free_parts(options);
     free(options->parts);
     free(options->settings);
-    struct words borrowed[] = {options->tune_files, options->aggregate_files,
-                               options->exports,    options->default_hostfiles,
-                               options->filters,    options->programs};
+    struct words borrowed[] = {
+        options->tune_files, options->aggregate_files, options->exports, options->default_hostfiles,
+        options->filters,    options->programs,        options->faults,  options->defects};
     for (size_t i = 0; i < ARRAY_LENGTH(borrowed); i++) {
         free((void *)borrowed[i].items);
     }

@@ -100,6 +100,24 @@ static void mark_eager_routes(struct bml_peer *peer)
     }
 }
 
+static enum hangar_status offer_peer(struct btl *btl, int32_t rank, struct btl_endpoint **endpoint)
+{
+    enum {
+        LOOKUP_ATTEMPTS = 4
+    };
+    for (int attempt = 0; attempt < LOOKUP_ATTEMPTS; attempt++) {
+        enum hangar_status status = btl->ops->add_peer(btl, rank, endpoint);
+        if (status == HANGAR_ERR_JOB_ENDED) {
+            gate_stop();
+        }
+        if (status != HANGAR_AGAIN) {
+            return status;
+        }
+    }
+    gate_fail(FAILURE_UNREACHABLE, EXIT_FAILURE, "looking up rank %d's %s address failed %d times",
+              rank, btl->name, LOOKUP_ATTEMPTS);
+}
+
 static size_t find_routes(struct bml *bml, int32_t rank, struct bml_route routes[BML_MAX_BTLS])
 {
     size_t count = 0;
@@ -130,24 +148,6 @@ static void log_route(const struct bml_route *route, int32_t rank)
                     "a send to rank %d over %s is eager up to %" PRId64 " bytes", rank, btl->name,
                     btl->limits.eager_limit - PARAM_HEADER_ALLOWANCE);
     }
-}
-
-static enum hangar_status offer_peer(struct btl *btl, int32_t rank, struct btl_endpoint **endpoint)
-{
-    enum {
-        LOOKUP_ATTEMPTS = 4
-    };
-    for (int attempt = 0; attempt < LOOKUP_ATTEMPTS; attempt++) {
-        enum hangar_status status = btl->ops->add_peer(btl, rank, endpoint);
-        if (status == HANGAR_ERR_JOB_ENDED) {
-            gate_stop();
-        }
-        if (status != HANGAR_AGAIN) {
-            return status;
-        }
-    }
-    gate_fail(FAILURE_UNREACHABLE, EXIT_FAILURE, "looking up rank %d's %s address failed %d times",
-              rank, btl->name, LOOKUP_ATTEMPTS);
 }
 
 static struct bml_peer *add_peer(struct bml *bml, int32_t rank)

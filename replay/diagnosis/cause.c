@@ -338,10 +338,10 @@ static bool tell_locked_out(struct story *story)
 
 static void tell_reason(struct story *story)
 {
-    (void)(tell_clue(story, "shortages", phrase_shortage) ||
+    (void)(tell_clue(story, "broken_links", phrase_broken_link) ||
+           tell_clue(story, "shortages", phrase_shortage) ||
            tell_clue(story, "near_misses", phrase_near_miss) ||
-           tell_clue(story, "pools", phrase_pool) || tell_size(story) ||
-           tell_clue(story, "broken_links", phrase_broken_link) || tell_locked_out(story));
+           tell_clue(story, "pools", phrase_pool) || tell_size(story) || tell_locked_out(story));
 }
 
 void scene_explain_waits(struct scene *scene, bool stuck, struct text *cause)

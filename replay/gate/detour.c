@@ -168,7 +168,7 @@ bool detour_cut(struct detour *detour, struct inbox_event *event)
     const struct gate_rank *rank = gate_rank;
     int32_t self = (int32_t)rank->place.rank;
     const char *transport = event->source->name;
-    if (!event->source->from_peers || event->peer < 0) {
+    if (event->source->id < SOURCE_FIRST_FROM_PEERS || event->peer < 0) {
         return false;
     }
     bool lost = has_cut(rank->board, self, event->peer, transport) ||
