@@ -28,6 +28,7 @@ struct inbox {
 
     struct spin guard; /* Guards the bag. */
     struct mailbag bag;
+    _Atomic(bool) has_news; /* Something was posted since the bag was last looked at. */
     _Atomic(struct gate_thread *) driver;
     _Atomic(struct gate_thread *) expecting; /* Has the turn, and waits for its recorded event. */
     _Atomic(uint32_t) followers;
@@ -93,6 +94,7 @@ void inbox_post(struct inbox *inbox, struct inbox_event *event)
 {
     spin_acquire(&inbox->guard);
     mailbag_add(&inbox->bag, event);
+    atomic_store_explicit(&inbox->has_news, true, memory_order_relaxed);
     spin_release(&inbox->guard);
     atomic_thread_fence(memory_order_seq_cst);
     park_wake(inbox->driver);
@@ -248,6 +250,7 @@ static void end_driving(struct inbox *inbox)
 static struct inbox_event *next_event(struct inbox *inbox, bool take, bool *held)
 {
     spin_acquire(&inbox->guard);
+    atomic_store_explicit(&inbox->has_news, false, memory_order_relaxed);
     struct inbox_event *event = mailbag_peek(&inbox->bag, &inbox->rank->place);
     if (event != NULL && take) {
         mailbag_remove(&inbox->bag, event);
@@ -334,21 +337,37 @@ static void block_as_driver(struct inbox *inbox, struct gate_thread *self, struc
     park_finish(self);
 }
 
+/* Polls until an event is posted or the wait is over; false if that takes too long. A reading of
+ * the clock costs as much as several polls. Past the time that a peer on another core needs, the
+ * peer may be waiting for this core, so it is offered. */
+static bool spin(struct inbox *inbox, const struct waiter *waiter)
+{
+    enum {
+        POLLS_PER_READING = 32,
+        YIELD_AFTER_NS = 20000
+    };
+    int64_t began_ns = 0;
+    for (int64_t spun_ns = 0; spun_ns < (int64_t)inbox->spin_ns;) {
+        for (int i = 0; i < POLLS_PER_READING; i++) {
+            inbox->wire->poll(inbox->wire, false);
+            if (inbox->has_news || waiter->done) {
+                return true;
+            }
+        }
+        int64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
+        began_ns = began_ns != 0 ? began_ns : now_ns;
+        spun_ns = now_ns - began_ns;
+        if (spun_ns > YIELD_AFTER_NS) {
+            sched_yield();
+        }
+    }
+    return false;
+}
+
 static void drive(struct inbox *inbox, struct gate_thread *self, struct waiter *waiter)
 {
-    int64_t spin_until_ns = 0;
     while (!waiter->done) {
-        if (hand_up_next(inbox, self)) {
-            spin_until_ns = 0;
-            continue;
-        }
-        int64_t now_ns = inbox->spin_ns > 0 ? clock_now_ns(CLOCK_MONOTONIC) : 0;
-        if (spin_until_ns == 0) {
-            spin_until_ns = now_ns + (int64_t)inbox->spin_ns;
-        }
-        if (now_ns < spin_until_ns) {
-            inbox->wire->poll(inbox->wire, false);
-        } else {
+        if (!hand_up_next(inbox, self) && !spin(inbox, waiter)) {
             block_as_driver(inbox, self, waiter);
         }
     }
