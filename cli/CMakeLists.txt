@@ -6,7 +6,8 @@ set_target_properties(hangar_supervisor PROPERTIES C_VISIBILITY_PRESET hidden)
 target_link_libraries(hangar_supervisor PUBLIC
     hangar_watcher hangar_runtime_server hangar_base PkgConfig::LIBEVENT)
 
-add_library(hangar-sim SHARED launch/sim_driver.c)
+file(GLOB driver_sources CONFIGURE_DEPENDS launch/sim_driver*.c)
+add_library(hangar-sim SHARED ${driver_sources})
 target_link_libraries(hangar-sim PRIVATE hangar_sim hangar_supervisor)
 target_link_options(hangar-sim PRIVATE LINKER:--no-undefined)
 add_dependencies(hangar-sim hangar_simgrid)
@@ -16,8 +17,8 @@ add_executable(hangar-platform-hosts platform_hosts.cpp)
 target_link_libraries(hangar-platform-hosts PRIVATE PkgConfig::SIMGRID)
 set_target_properties(hangar-platform-hosts PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${HANGAR_LIB_DIR})
 
-file(GLOB cli_sources CONFIGURE_DEPENDS *.c launch/*.c)
-list(FILTER cli_sources EXCLUDE REGEX "/(main|mpirun|wrapper|orders|supervisor|sim_driver)\\.c$")
+file(GLOB cli_sources CONFIGURE_DEPENDS *.c launch/*.c ../replay/search/explore/*.c)
+list(FILTER cli_sources EXCLUDE REGEX "/(main|mpirun|wrapper|orders|supervisor|sim_driver.*)\\.c$")
 add_library(hangar_cli STATIC ${cli_sources})
 target_compile_definitions(hangar_cli PRIVATE HANGAR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hangar_cli PUBLIC

@@ -14,6 +14,10 @@ enum {
     ANY = CONFIGURED | COMMAND_EXPLAIN,
 };
 
+enum {
+    MOST_JOBS = 1024
+};
+
 static struct job_part *current_part(const struct options *options)
 {
     return &options->parts[options->part_count - 1];
@@ -93,6 +97,46 @@ static bool take_seed(const struct use *use)
     return parse_count(use->values[0], 0, INT64_MAX, &use->options->seed) ||
            report_refusal("%s needs a whole number from 0 to %" PRId64 ", not '%s'", use->spelling,
                           INT64_MAX, use->values[0]);
+}
+
+static bool take_positive(const struct use *use, uint64_t most)
+{
+    return parse_count(use->values[0], 1, most, use->field) ||
+           report_refusal("%s needs a whole number from 1 to %" PRIu64 ", not '%s'", use->spelling,
+                          most, use->values[0]);
+}
+
+static bool take_run_count(const struct use *use)
+{
+    return take_positive(use, INT64_MAX);
+}
+
+static bool take_job_count(const struct use *use)
+{
+    return take_positive(use, MOST_JOBS);
+}
+
+static bool take_time_limit(const struct use *use)
+{
+    return take_seconds(use) && (*(uint64_t *)use->field > 0 ||
+                                 report_refusal("%s needs more than 0 seconds", use->spelling));
+}
+
+/* Job arrays count from 0 or from 1, so shard N is shard 0. */
+static bool take_shard(const struct use *use)
+{
+    struct search_options *search = &use->options->search;
+    const char *text = use->values[0];
+    size_t length = strcspn(text, "/");
+    if (text[length] != '/' ||
+        !parse_count(text + length + 1, 1, INT32_MAX, &search->shard_count) ||
+        !parse_count(words_append_copy(&use->options->copies, text, length), 0, search->shard_count,
+                     &search->shard)) {
+        return report_refusal("%s needs I/N, with I from 0 to N, such as 2/8, not '%s'",
+                              use->spelling, text);
+    }
+    search->shard %= search->shard_count;
+    return true;
 }
 
 static bool take_world(const struct use *use)
@@ -220,7 +264,19 @@ static const struct option table[] = {
      "Print each host's ranks"},
     {{"-x"}, "NAME[=VALUE]", COMMAND_RUN, take_export, FIELD(exports),
      "Put a variable in the ranks' environment"},
-    {{"--program"}, "PATH", COMMAND_REPLAY, take_word, FIELD(programs),
+    {{"--runs"}, "N", COMMAND_SEARCH, take_run_count, FIELD(search.runs),
+     "Seeds to try, over all shards; 1000 unless --time is given"},
+    {{"--time"}, "SECONDS", COMMAND_SEARCH, take_time_limit, FIELD(search.time_ns),
+     "Stop searching after this long"},
+    {{"--jobs", "-j"}, "N", COMMAND_SEARCH, take_job_count, FIELD(search.jobs),
+     "Runs at a time; by default one for each core"},
+    {{"--shard"}, "I/N", COMMAND_SEARCH, take_shard, 0,
+     "Try every Nth seed, beginning with the Ith"},
+    {{"--keep-going"}, NULL, COMMAND_SEARCH, take_switch, FIELD(search.keep_going),
+     "Go on after a failure, and list the different ones"},
+    {{"--fatal-faults"}, NULL, COMMAND_SEARCH, take_switch, FIELD(search.fatal_faults),
+     "Also draw faults that no job survives, such as a killed rank"},
+    {{"--program"}, "PATH", COMMAND_REPLAY | COMMAND_SEARCH, take_word, FIELD(programs),
      "Run this program, not the recorded calls"},
     {{"--loose"}, NULL, COMMAND_REPLAY, take_switch, FIELD(loose),
      "Free the engine's inner choices, to test a fix"},

@@ -1,8 +1,10 @@
 #include "cli/options.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/inputs.h"
 #include "cli/option_table.h"
@@ -86,8 +88,20 @@ static bool take_values(struct parser *parser, const struct option *option, cons
     return option->take(&use);
 }
 
+/* The command that repeats a run of a search is the search's own, without these words. */
+static void note_search_words(const struct parser *parser, const struct option *option,
+                              char **first)
+{
+    bool own =
+        option->commands == COMMAND_SEARCH || list_has("--seed,--record,--json", option->names[0]);
+    for (char **word = first; own && word < parser->next; word++) {
+        words_append(&parser->options->search.own_words, *word);
+    }
+}
+
 static bool parse_option(struct parser *parser)
 {
+    char **first = parser->next;
     char *word = *parser->next++;
     char *equals = strchr(word, '=');
     const char *spelling = words_append_copy(&parser->options->copies, word, strcspn(word, "="));
@@ -101,7 +115,9 @@ static bool parse_option(struct parser *parser)
     if (equals != NULL && count_values(option) == 0) {
         return report_refusal("%s takes no value", spelling);
     }
-    return take_values(parser, option, spelling, equals != NULL ? equals + 1 : NULL);
+    bool good = take_values(parser, option, spelling, equals != NULL ? equals + 1 : NULL);
+    note_search_words(parser, option, first);
+    return good;
 }
 
 static bool at_word(const struct parser *parser, const char *word)
@@ -254,7 +270,7 @@ static bool parse_trace_command(struct parser *parser)
         if (!parse_options(parser)) {
             return false;
         }
-        if (parser->command == COMMAND_REPLAY && at_word(parser, "--")) {
+        if ((parser->command & COMMAND_REPLAY) != 0 && at_word(parser, "--")) {
             options->arguments = (struct words){parser->next + 1, parser->end - parser->next - 1};
             break;
         }
@@ -271,14 +287,47 @@ static bool parse_trace_command(struct parser *parser)
            report_refusal("`hangar %s` needs a trace", parser->command_name);
 }
 
+static bool looks_like_trace(const char *path)
+{
+    char magic[TRACE_MAGIC_BYTES] = "";
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    bool begins_so = fd >= 0 && pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
+                     memcmp(magic, TRACE_MAGIC, sizeof(magic)) == 0;
+    if (fd >= 0) {
+        close(fd);
+    }
+    const char *suffix = strrchr(path, '.');
+    return begins_so || (suffix != NULL && strcmp(suffix, ".trace") == 0);
+}
+
+/* Where a job has its program, a search may have a trace. The line is then read as a replay's. */
+static bool parse_search(struct parser *parser)
+{
+    struct options *options = parser->options;
+    struct words line = options->search.line;
+    if (!parse_job(parser)) {
+        return false;
+    }
+    struct words command = options->parts[0].command;
+    if (command.count == 0 || !looks_like_trace(command.items[0])) {
+        return options->programs.count == 0 || report_refusal("--program needs a trace to explore");
+    }
+    options_free(options);
+    *options = (struct options){.world = world_at(0), .search.line = line};
+    *parser = (struct parser){options, COMMAND_REPLAY | COMMAND_SEARCH, "explore TRACE", line.items,
+                              line.items + line.count};
+    return parse_trace_command(parser);
+}
+
 bool options_parse(struct options *options, enum command_id command, const char *command_name,
                    struct words words)
 {
-    *options = (struct options){.world = world_at(0)};
+    *options = (struct options){.world = world_at(0), .search.line = words};
     struct parser parser = {options, command, command_name, words.items, words.items + words.count};
-    bool good = command == COMMAND_RUN    ? parse_job(&parser)
-                : command == COMMAND_INFO ? parse_filters(&parser)
-                                          : parse_trace_command(&parser);
+    bool good = command == COMMAND_RUN       ? parse_job(&parser)
+                : command == COMMAND_EXPLORE ? parse_search(&parser)
+                : command == COMMAND_INFO    ? parse_filters(&parser)
+                                             : parse_trace_command(&parser);
     return good && inputs_are_spared(options);
 }
 
@@ -293,6 +342,7 @@ void options_free(struct options *options)
     for (size_t i = 0; i < ARRAY_LENGTH(borrowed); i++) {
         free((void *)borrowed[i].items);
     }
+    free((void *)options->search.own_words.items);
     words_free(&options->ignored);
     words_free(&options->copies);
     words_free(&options->app_words);
@@ -320,7 +370,7 @@ void options_print_help(enum command_id command, FILE *out)
             print_option(option, out);
         }
     }
-    if (command == COMMAND_RUN) {
+    if ((command & COMMAND_RUN) != 0) {
         fputs("\nEvery other flag of Open MPI's mpirun is accepted too.\n", out);
     }
 }

@@ -16,6 +16,8 @@ enum command_id {
     COMMAND_REPLAY = 2,
     COMMAND_EXPLAIN = 4,
     COMMAND_INFO = 8,
+    COMMAND_SEARCH = 256,                           /* For the options that only `explore` has. */
+    COMMAND_EXPLORE = COMMAND_RUN | COMMAND_SEARCH, /* It takes those of `run` too. */
 };
 
 struct setting {
@@ -28,6 +30,15 @@ struct job_part {
     struct words hosts;  /* Each is the value of one --host. */
     struct words hostfiles;
     struct words command;
+};
+
+/* Of `explore`. A number is 0 if it was not given. */
+struct search_options {
+    uint64_t runs, jobs, time_ns;
+    uint64_t shard, shard_count;
+    bool keep_going, fatal_faults;
+    struct words line;      /* The whole command line. */
+    struct words own_words; /* Those of its words that do not describe the job. */
 };
 
 struct options {
@@ -53,6 +64,7 @@ struct options {
     bool fixed;
 
     struct words filters; /* Of `info`. */
+    struct search_options search;
 
     struct job_part *parts; /* Of `run`. */
     size_t part_count;

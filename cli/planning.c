@@ -57,6 +57,7 @@ static bool configure(struct plan *plan, const struct options *options)
                 settings_resolve(&settings, options, &platform, plan->header->parameters);
     if (good) {
         plan->params = settings.params;
+        plan->stated_params = settings.stated;
         settings_show(&settings);
         exports_apply(settings.sources.exports);
     }

@@ -11,6 +11,10 @@
 bool plan_prepare(struct plan *plan, struct trace_header *header, const struct options *options);
 void plan_free(struct plan *plan);
 
+/* Likewise for a replay of `trace`. It fills in `header`, which the caller frees either way. */
+bool plan_prepare_replay(struct plan *plan, struct trace_header *header, const struct trace *trace,
+                         const struct options *options);
+
 /* Runs the job, reports it and finishes the trace. `judge`, unless NULL, may amend the result
  * first. Returns the status to exit with. */
 int plan_execute(const struct plan *plan, const struct options *options,

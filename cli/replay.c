@@ -155,10 +155,20 @@ static void copy_header(struct trace_header *copy, const struct trace_header *he
     json_decref(json);
 }
 
-int command_replay(const struct options *given, json_t **result)
+bool plan_prepare_replay(struct plan *plan, struct trace_header *header, const struct trace *trace,
+                         const struct options *given)
 {
     struct options completed = *given;
     const struct options *options = &completed;
+    completed.platform_path = platform_of_replay(trace, given);
+    copy_header(header, &trace->header);
+    return (options->programs.count == 0 || substitute_programs(header, options)) &&
+           placement_adapt(header, options) && plan_replay(&plan->replay, trace, options) &&
+           plan_prepare(plan, header, options);
+}
+
+int command_replay(const struct options *options, json_t **result)
+{
     struct trace trace;
     struct hangar_error error;
     if (!check_options(options)) {
@@ -168,14 +178,10 @@ int command_replay(const struct options *given, json_t **result)
         report_notice("%s", error.text);
         return EXIT_BAD_INPUT;
     }
-    completed.platform_path = platform_of_replay(&trace, given);
     struct trace_header header;
-    copy_header(&header, &trace.header);
     struct plan plan = {0};
     int status = EXIT_BAD_INPUT;
-    if ((options->programs.count == 0 || substitute_programs(&header, options)) &&
-        placement_adapt(&header, options) && plan_replay(&plan.replay, &trace, options) &&
-        plan_prepare(&plan, &header, options)) {
+    if (plan_prepare_replay(&plan, &header, &trace, options)) {
         status =
             plan_execute(&plan, options, plan.replay.trace != NULL ? judge_replay : NULL, result);
     }

@@ -173,6 +173,7 @@ bool settings_resolve(struct settings *settings, const struct options *options,
         return false;
     }
     struct hangar_error error;
+    settings->stated = settings->params;
     if (params_resolve(&settings->params, &error) != HANGAR_OK) {
         return refuse_combination(all, error.text);
     }

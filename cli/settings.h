@@ -7,6 +7,7 @@
 
 struct settings {
     struct params params;
+    struct params stated; /* The same, before params_resolve(). */
     struct assignments sources;
 };
 

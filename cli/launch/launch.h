@@ -21,6 +21,7 @@ struct plan {
     uint32_t fault_count;
     struct fault faults[FAULT_MAX_COUNT];
     uint64_t defects;
+    struct params stated_params; /* Before params_resolve(), for a search to add to. */
     uint64_t timeout_ns, patience_ns;
     bool tag_output;
     struct replay_plan replay;

@@ -210,6 +210,7 @@ struct board {
     board_ref ranks, hosts, sites;
     ATOMIC(uint32_t) failures;        /* Ranks that have published a failure. */
     ATOMIC(uint32_t) logs_unfinished; /* Recorded threads that have not used up their logs. */
+    ATOMIC(bool) matches_changed;     /* A wildcard of a loose replay matched anew. */
     ATOMIC(bool) open;                /* Nothing is forced any more. */
     ATOMIC(bool) frozen;              /* The job is over: a thread that comes to the gate stops. */
     board_ref launcher;               /* The launcher's own record; ranks never read it. */

@@ -110,3 +110,10 @@ void coll_barrier(struct coll_schedule *schedule)
         algorithms[choose_barrier(size)](schedule, schedule->team.rank, size);
     }
 }
+
+void coll_synchronise(struct coll_schedule *schedule)
+{
+    if (schedule->team.size > 1) {
+        bruck(schedule, schedule->team.rank, schedule->team.size);
+    }
+}

@@ -117,6 +117,8 @@ void coll_schedule_free(struct coll_schedule *schedule);
 /* ---- The operations. What only the root uses is ignored elsewhere. ---- */
 
 void coll_barrier(struct coll_schedule *schedule);
+/* A barrier to put before another collective in its schedule, whatever algorithm is forced. */
+void coll_synchronise(struct coll_schedule *schedule);
 void coll_bcast(struct coll_schedule *schedule, struct coll_buffer buffer, int32_t root);
 
 void coll_gather(struct coll_schedule *schedule, struct coll_buffer send, struct coll_blocks recv,

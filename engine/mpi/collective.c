@@ -3,12 +3,17 @@
 
 #include <assert.h>
 
+#include "engine/base/gate.h"
 #include "engine/mpi/request.h"
 
 struct coll_schedule *mpi_schedule_create(struct mpi_call *call, int32_t tag)
 {
-    return coll_schedule_create(&call->comm->team,
-                                tag == NEXT_NONBLOCKING_TAG ? mpi_comm_next_tag(call) : tag);
+    struct coll_schedule *schedule = coll_schedule_create(
+        &call->comm->team, tag == NEXT_NONBLOCKING_TAG ? mpi_comm_next_tag(call) : tag);
+    if (gate_place()->board->job.params.explore.synchronous_collectives) {
+        coll_synchronise(schedule);
+    }
+    return schedule;
 }
 
 int mpi_end_blocking(struct mpi_call *call, struct coll_schedule *schedule)

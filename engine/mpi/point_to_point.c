@@ -1,5 +1,6 @@
 #include "engine/mpi/point_to_point.h"
 
+#include "engine/base/gate.h"
 #include "engine/mpi/background.h"
 #include "engine/mpi/comm.h"
 
@@ -36,8 +37,9 @@ bool mpi_transfer_start(struct mpi_call *call, const struct mpi_transfer *transf
     if (!null && receives) {
         operation->pml = pml_irecv(&message);
     } else if (!null && transfer->mode != TRANSFER_BUFFERED) {
-        operation->pml = pml_isend(
-            &message, transfer->mode == TRANSFER_SYNCHRONOUS ? PML_SYNCHRONOUS : PML_STANDARD);
+        bool synchronous = transfer->mode == TRANSFER_SYNCHRONOUS ||
+                           gate_place()->board->job.params.explore.synchronous_sends;
+        operation->pml = pml_isend(&message, synchronous ? PML_SYNCHRONOUS : PML_STANDARD);
     }
     return true;
 }

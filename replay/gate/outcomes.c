@@ -135,7 +135,8 @@ uint64_t gate_wildcard_posted(int32_t *source, int32_t *tag)
 {
     struct gate_thread *self = gate_self;
     uint64_t name = wildcard_name(self->record->id, ++self->wildcard_count);
-    const int32_t *match = is_loose(self) ? map_get(&self->rank->wildcards, name) : NULL;
+    bool forced = is_loose(self) && !self->rank->board->job.params.explore.free_wildcards;
+    const int32_t *match = forced ? map_get(&self->rank->wildcards, name) : NULL;
     if (match != NULL) {
         *source = *source == WAIT_ANY ? match[0] : *source;
         *tag = *tag == WAIT_ANY ? match[1] : *tag;
@@ -145,6 +146,10 @@ uint64_t gate_wildcard_posted(int32_t *source, int32_t *tag)
 
 void gate_wildcard_matched(uint64_t name, int32_t source, int32_t tag)
 {
+    const int32_t *recorded = map_get(&gate_self->rank->wildcards, name);
+    if (recorded != NULL && (recorded[0] != source || recorded[1] != tag)) {
+        gate_self->rank->board->matches_changed = true;
+    }
     int64_t thread = (int64_t)(name >> WILDCARD_ORDINAL_BITS);
     int64_t ordinal = (int64_t)(name - wildcard_name((uint64_t)thread, 0));
     log_record(gate_self, STREAM_OUTCOMES,

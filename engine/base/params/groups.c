@@ -4,8 +4,8 @@
 
 #include "engine/base/params/group.h"
 
-extern const struct param_group params_core, params_coll, params_rcache, params_openib, params_tcp,
-    params_vader;
+extern const struct param_group params_core, params_coll, params_explore, params_rcache,
+    params_openib, params_tcp, params_vader;
 
 static const struct param table[] = {
     {"btl", PARAM_COMPONENTS, FIELD(btl), "self,vader,tcp",
@@ -38,6 +38,6 @@ static enum hangar_status spell_out(struct params *params, struct hangar_error *
 static const struct param_group selection = {table, ARRAY_LENGTH(table), spell_out};
 
 const struct param_group *const param_groups[] = {
-    &selection,     &params_core, &params_coll,  &params_rcache,
-    &params_openib, &params_tcp,  &params_vader, NULL,
+    &selection,  &params_core,  &params_coll, &params_explore, &params_rcache, &params_openib,
+    &params_tcp, &params_vader, NULL,
 };

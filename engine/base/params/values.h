@@ -4,6 +4,7 @@
 
 #include "engine/base/params/coll.h"
 #include "engine/base/params/core.h"
+#include "engine/base/params/explore.h"
 #include "engine/base/params/openib.h"
 #include "engine/base/params/rcache.h"
 #include "engine/base/params/tcp.h"
@@ -17,6 +18,7 @@ struct params {
     struct launcher_params launcher;
     struct pml_params ob1;
     struct coll_params coll;
+    struct explore_params explore;
     struct rcache_params rcache;
     struct openib_params openib;
     struct btl_limits self;
