@@ -51,7 +51,7 @@ static uint32_t nodes_needed(const struct placer *placer)
         give_cores(&node, placer->platform->cores, mapping);
         per_node = (size_t)node.slots * (mapping->policy == MAP_PER_CORE ? mapping->per_object : 1);
     }
-    return (uint32_t)min_size((ranks + per_node - 1) / per_node, TRACE_MAX_RANKS);
+    return (uint32_t)min_size((ranks + per_node - 1) / max_size(1, per_node), TRACE_MAX_RANKS);
 }
 
 static void make_nodes(const struct placer *placer, struct hosts *hosts)
