@@ -229,9 +229,8 @@ int PMPI_Cancel(MPI_Request *request)
     struct mpi_operation *operation = found != NULL ? &found->operation : NULL;
     if (operation != NULL && operation->kind == OPERATION_GENERALISED) {
         mpi_generalised_cancel(&call, found);
-    } else if (operation != NULL && operation->kind == OPERATION_RECEIVE &&
-               operation->pml != NULL) {
-        pml_cancel_receive(operation->pml, &operation->cancelled);
+    } else if (operation != NULL && operation->pml != NULL) {
+        pml_cancel(operation->pml, &operation->cancelled);
     }
     return mpi_end(&call);
 }

@@ -12,6 +12,8 @@ enum header_flag {
     HEADER_PIN = 4,     /* The sender's buffer is registered. */
     HEADER_CONTIG = 8,  /* It is contiguous. */
     HEADER_NORDMA = 16, /* In an ACK: everything else goes by copy. */
+    HEADER_CANCEL = 32, /* The ACK is part of cancelling a send: see cancel.c. */
+    HEADER_VERDICT = 64,
 };
 
 /* The whole message follows. */

@@ -102,7 +102,8 @@ enum pml_object {
     OBJECT_SEND,
     OBJECT_RECV,
     OBJECT_BATCH,
-    OBJECT_RDMA_FRAG
+    OBJECT_RDMA_FRAG,
+    OBJECT_QUESTION
 };
 
 struct pml_name {
@@ -258,6 +259,9 @@ void pml_match_receive(struct pml_request *request);
 /* Takes back a receive that is posted. */
 void pml_match_withdraw(struct pml_request *request);
 
+/* Frees the unexpected rendezvous header of the peer's send of that name, if there is one. */
+bool pml_match_drop(struct pml_peer *peer, uint64_t send);
+
 /* Takes an arrival out of matching. It keeps the communicator until pml_irecv_taken(). */
 void pml_match_take(struct pml_comm *comm, struct pml_arrival *arrival, bool any_source);
 
@@ -291,6 +295,10 @@ struct request_waiter {
 /* ---- probe.c ---- */
 
 void pml_wake_probers(struct pml_comm *comm);
+
+/* ---- cancel.c ---- */
+
+void pml_cancel_on_ack(struct pml *pml, struct btl_endpoint *from, const struct ack_header *ack);
 
 /* ---- batch.c ---- */
 

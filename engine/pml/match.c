@@ -180,6 +180,21 @@ void pml_match_receive(struct pml_request *request)
     deliver_arrival(pml, request, arrival);
 }
 
+bool pml_match_drop(struct pml_peer *peer, uint64_t send)
+{
+    struct pml *pml = peer->comm->pml;
+    list_for_each (node, &peer->unexpected) {
+        struct pml_arrival *arrival = arrival_at(node);
+        if (arrival->header.type != HEADER_MATCH && arrival->header.rndv.send == send) {
+            remove_unexpected(peer->comm, arrival);
+            free_arrival(pml, arrival);
+            pml->retry_pending |= !list_empty(&pml->stalled_peers);
+            return true;
+        }
+    }
+    return false;
+}
+
 void pml_match_take(struct pml_comm *comm, struct pml_arrival *arrival, bool any_source)
 {
     if (any_source) {

@@ -98,7 +98,8 @@ static void on_receive(struct btl_receiver *receiver, struct btl_endpoint *from,
     lock_acquire(&pml->lock);
     switch (header.type) {
     case HEADER_ACK:
-        pml_send_on_ack(pml, from, &header.ack);
+        (header.ack.flags & HEADER_CANCEL ? pml_cancel_on_ack : pml_send_on_ack)(pml, from,
+                                                                                 &header.ack);
         break;
     case HEADER_FRAG:
         pml_recv_on_frag(pml, from, &header.frag, payload, payload_bytes);

@@ -67,8 +67,9 @@ enum pml_send_mode {
 struct pml_request *pml_isend(const struct pml_message *message, enum pml_send_mode mode);
 struct pml_request *pml_irecv(const struct pml_message *message);
 
-/* If the receive has not been matched, sets *cancelled and then completes it with nothing. */
-void pml_cancel_receive(struct pml_request *request, bool *cancelled);
+/* If the send or receive can still be taken back, sets *cancelled and then completes it. For a send
+ * that waits to be matched, this waits for the receiver to make progress. */
+void pml_cancel(struct pml_request *request, bool *cancelled);
 
 /* ---- Completion. Entries may be NULL, but for the `any` forms not all of them. ---- */
 

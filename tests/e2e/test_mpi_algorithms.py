@@ -1,5 +1,5 @@
-"""The coll_tuned algorithms. A digest covers every header that is sent, so in one simulated schedule
-two runs have the same digest just when they use the same algorithm."""
+"""The coll_tuned algorithms. A digest covers every header that is sent, so in one simulated
+schedule two runs have the same digest just when they use the same algorithm."""
 import pytest
 from harness import TCP, count
 

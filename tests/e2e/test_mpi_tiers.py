@@ -1,11 +1,11 @@
-"""The MPI calls beyond plain messages and collectives. Each job checks its own results. Its trace must
-replay without the program, exactly and loosely, and with the program in the other world."""
+"""The MPI calls beyond plain messages and collectives. Each job checks its own results. Its trace
+must replay without the program, exactly and loosely, and with the program in the other world."""
 import re
 import subprocess
 
 import pytest
 from harness import BUILD, PROGRAMS, ROOT, WORLDS, count, line_of
-from test_mpi import TRANSPORTS, Jobs
+from test_mpi import TRANSPORTS, Jobs, Transport
 
 # Ranks, options, program and arguments.
 JOBS = {
@@ -51,6 +51,16 @@ def test_forced_allreduce_keeps_rank_order(simulated, program, algorithm):
                      "--mca", "coll_tuned_allreduce_algorithm", algorithm, program("mpi_forms.c"))
 
 
+@pytest.mark.parametrize("name", JOBS)
+@pytest.mark.parametrize("options", [
+    ["--mca", "btl", "self,vader,tcp"],
+    ["--mca", "btl", "self,openib", "--mca", "btl_openib_want_cuda_gdr", 1],
+], ids=["vader", "openib"])
+def test_on_rdma_transports(hangar, program, options, name):
+    """With GPUDirect a device buffer has its own protocol, so a replay must keep buffers' kinds."""
+    passes(Jobs(hangar, "sim", Transport(options, [], {})), program, name)
+
+
 def test_host_code_cannot_read_device_memory(jobs, program):
     assert jobs.run(1, program("mpi_device.c"), "touch").expect(128 + 11).json["outcome"] == "crash"
 
@@ -79,8 +89,8 @@ def test_program_built_for_mpich(simulated, tmp_path):
 def test_header_library_and_manual_agree():
     header = (BUILD / "include" / "hangar" / "mpi.h").read_text()
     declared = set(re.findall(r"HANGAR_MPI_FUNCTION\(\w+, (MPI\w+),", header))
-    symbols = subprocess.check_output(
-        ["nm", "-D", "--defined-only", BUILD / "lib" / "hangar" / "host" / "libmpich.so"], text=True)
+    library = BUILD / "lib" / "hangar" / "host" / "libmpich.so"
+    symbols = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
     assert len(declared) > 200
     assert set(re.findall(r" W (MPI\w+)", symbols)) == declared
     assert set(re.findall(r" T P(MPI\w+)", symbols)) == declared

@@ -88,6 +88,25 @@ static void cancelled(void)
     CHECK(status.MPI_TAG == 5 && !was_cancelled(&late) && in[0] == 'x');
 }
 
+/* The message after a cancelled one takes its place. One that has been matched cannot be cancelled.
+ */
+static void cancelled_sends(void)
+{
+    MPI_Request send, receive;
+    MPI_Status status;
+    MPI_Isend(out, LONG_BYTES, MPI_CHAR, other, 4, WORLD, &send);
+    CHECK(was_cancelled(&send));
+    MPI_Issend(out, 1, MPI_CHAR, other, 4, WORLD, &send);
+    CHECK(was_cancelled(&send));
+    MPI_Barrier(WORLD);
+    MPI_Irecv(in, LONG_BYTES, MPI_CHAR, other, 4, WORLD, &receive);
+    MPI_Barrier(WORLD);
+    MPI_Issend(out, 2, MPI_CHAR, other, 4, WORLD, &send);
+    CHECK(!was_cancelled(&send));
+    MPI_Wait(&receive, &status);
+    CHECK(count_of(&status, MPI_CHAR) == 2);
+}
+
 /* A plain receive passes over the messages that have been taken. */
 static void matched(void)
 {
@@ -238,6 +257,7 @@ int main(int argc, char **argv)
     persistent();
     buffered();
     cancelled();
+    cancelled_sends();
     matched();
     some(MPI_Waitsome);
     some(MPI_Testsome);
