@@ -145,7 +145,7 @@ static ssize_t write_file(struct sim_file *file, struct sim_buffer *from, int fl
         charge(file->ops->write_cost_ns, file, from->remaining);
         ssize_t result = file->ops->write(file, from);
         if (result >= 0) {
-            sim_call_was_fruitful();
+            (result > 0 ? sim_call_was_fruitful : sim_call_was_fruitless)();
             total += result;
             if (from->remaining == 0 || deadline_ns == 0) {
                 return total;
