@@ -1,4 +1,5 @@
 add_subdirectory(datagram)
+add_subdirectory(ofi)
 add_subdirectory(openib)
 add_subdirectory(self)
 add_subdirectory(tcp)

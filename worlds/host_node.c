@@ -2,6 +2,7 @@
  * that could be left behind. */
 #include "engine/base/node.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -73,4 +74,11 @@ bool world_doorbell_ring(struct doorbell *other)
 void world_charge_copy(size_t bytes)
 {
     (void)bytes;
+}
+
+void *world_load_library(const char *name, const char **error)
+{
+    void *handle = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    *error = dlerror();
+    return handle;
 }

@@ -19,3 +19,8 @@ void world_charge_copy(size_t bytes)
 {
     sim_spend_on_copy(bytes);
 }
+
+void *world_load_library(const char *name, const char **error)
+{
+    return sim_load_common_library(name, error);
+}

@@ -19,4 +19,7 @@ bool world_doorbell_ring(struct doorbell *other);
 /* Accounts for a copy to or from shared memory. Other threads may run meanwhile. */
 void world_charge_copy(size_t bytes);
 
+/* dlopen(), for a library that stays loaded. In a simulation all processes share its globals. */
+void *world_load_library(const char *name, const char **error);
+
 #endif

@@ -1,1 +1,1 @@
-target_sources(hangar_sim PRIVATE copy.c doorbell.c)
+target_sources(hangar_sim PRIVATE copy.c doorbell.c library.c)

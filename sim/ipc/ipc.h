@@ -1,4 +1,4 @@
-/* What simulated processes of one host can do to each other, beyond the calls of libc. */
+/* What simulated processes of one host share and can do to each other, beyond the calls of libc. */
 #ifndef HANGAR_SIM_IPC_IPC_H
 #define HANGAR_SIM_IPC_IPC_H
 
@@ -15,6 +15,9 @@ void sim_doorbell_ring(uint64_t name);
 
 /* Lets the time pass that a copy between two processors' caches takes. */
 void sim_spend_on_copy(size_t bytes);
+
+/* dlopen(), as no process: its constructors take no virtual time and belong to none of them. */
+void *sim_load_common_library(const char *name, const char **error);
 
 #pragma GCC visibility pop
 

@@ -35,7 +35,7 @@ static struct datagram_endpoint *add_endpoint(struct datagram_btl *btl, int32_t 
     assert(lock_held(&btl->lock));
     struct datagram_endpoint *endpoint = memory_zeroed(1, sizeof(*endpoint));
     btl_endpoint_init(&endpoint->endpoint, &btl->btl, peer);
-    endpoint->route = btl->transport->route(btl, peer, address);
+    endpoint->route = btl->transport->route(&endpoint->endpoint, address);
     map_put(&btl->endpoints, (uint64_t)peer, endpoint);
     return endpoint;
 }
@@ -85,6 +85,14 @@ struct btl_frag *datagram_alloc(struct btl_endpoint *endpoint, size_t data_bytes
         .data_bytes = data_bytes,
     };
     return &descriptor->frag;
+}
+
+size_t datagram_outstanding(struct datagram_btl *btl)
+{
+    lock_acquire(&btl->lock);
+    size_t count = btl->frags.out;
+    lock_release(&btl->lock);
+    return count;
 }
 
 static void release_data(struct descriptor *descriptor)

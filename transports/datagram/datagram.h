@@ -20,7 +20,7 @@ struct datagram_btl;
 struct datagram_transport {
     const char *modex_key, *lock_name, *pool_name, *pool_parameter;
     /* Makes the route to a peer, without waiting for it. */
-    void *(*route)(struct datagram_btl *btl, int32_t peer, uint64_t address);
+    void *(*route)(struct btl_endpoint *endpoint, uint64_t address);
     /* True if it has left. Otherwise the wire keeps it until it calls datagram_has_left(). */
     bool (*send)(void *route, struct datagram *datagram);
 };
@@ -52,6 +52,9 @@ void datagram_btl_fini(struct datagram_btl *btl);
 enum hangar_status datagram_add_peer(struct btl *btl, int32_t peer, struct btl_endpoint **endpoint);
 struct btl_frag *datagram_alloc(struct btl_endpoint *endpoint, size_t data_bytes);
 enum hangar_status datagram_send(struct btl_frag *descriptor, uint8_t tag);
+
+/* The descriptors that are out. */
+size_t datagram_outstanding(struct datagram_btl *btl);
 
 /* For struct inbox_source: both take DATAGRAM_ARRIVED and DATAGRAM_SENT. */
 void datagram_handle(struct inbox_source *source, struct inbox_event *event);

@@ -25,10 +25,10 @@ static enum hangar_status add_peer(struct btl *btl, int32_t peer, struct btl_end
                : HANGAR_ERR_UNREACHABLE;
 }
 
-static void *make_route(struct datagram_btl *btl, int32_t peer, uint64_t address)
+static void *make_route(struct btl_endpoint *endpoint, uint64_t address)
 {
-    (void)peer;
-    return vader_wire_peer(container_of(btl, struct vader_btl, datagrams)->wire, address);
+    struct vader_btl *vader = container_of(endpoint->btl, struct vader_btl, datagrams.btl);
+    return vader_wire_peer(vader->wire, address);
 }
 
 static bool send_datagram(void *route, struct datagram *datagram)

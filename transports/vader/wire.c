@@ -314,6 +314,7 @@ struct vader_wire *vader_wire_open(const struct btl_context *context, struct inb
     list_init(&wire->blocked);
     event_add(wire->rung, NULL);
     reactor_add_client(context->reactor, &wire->client);
+    context->reactor->spins_on_memory |= wire->spins;
     *address = board_ref_of(board, wire->fifo);
     return wire;
 }

@@ -5,12 +5,12 @@
 #include "engine/base/params/group.h"
 
 extern const struct param_group params_core, params_coll, params_explore, params_rcache,
-    params_openib, params_tcp, params_vader;
+    params_openib, params_tcp, params_vader, params_ofi;
 
 static const struct param table[] = {
     {"btl", PARAM_COMPONENTS, FIELD(btl), "self,vader,tcp",
      "Transports to use, or with ^ those to leave out of self,vader,tcp",
-     .names = "self,vader,tcp,openib"},
+     .names = "self,vader,tcp,openib,ofi"},
 };
 
 /* The other transports need a device or a costly library, so they are used only when named. */
@@ -38,6 +38,6 @@ static enum hangar_status spell_out(struct params *params, struct hangar_error *
 static const struct param_group selection = {table, ARRAY_LENGTH(table), spell_out};
 
 const struct param_group *const param_groups[] = {
-    &selection,  &params_core,  &params_coll, &params_explore, &params_rcache, &params_openib,
-    &params_tcp, &params_vader, NULL,
+    &selection,     &params_core, &params_coll,  &params_explore, &params_rcache,
+    &params_openib, &params_tcp,  &params_vader, &params_ofi,     NULL,
 };

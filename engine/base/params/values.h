@@ -5,6 +5,7 @@
 #include "engine/base/params/coll.h"
 #include "engine/base/params/core.h"
 #include "engine/base/params/explore.h"
+#include "engine/base/params/ofi.h"
 #include "engine/base/params/openib.h"
 #include "engine/base/params/rcache.h"
 #include "engine/base/params/tcp.h"
@@ -24,6 +25,7 @@ struct params {
     struct btl_limits self;
     struct tcp_params tcp;
     struct vader_params vader;
+    struct ofi_params ofi;
     bool given[PARAM_MAX_COUNT]; /* By index; see params_given(). */
 };
 

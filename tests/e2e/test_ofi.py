@@ -1,0 +1,91 @@
+"""The transport over libfabric, which is the real one in both worlds."""
+import re
+import subprocess
+
+import pytest
+from harness import PROGRAMS, WORLDS, count
+from replaying import assert_replays, record
+from test_mpi import Transport
+from transport_suite import EAGER_BYTES, HANG, TransportSuite
+
+OFI = ["--mca", "btl", "self,ofi"]
+
+
+def mca(**values):
+    return [word for name in values for word in ("--mca", f"btl_ofi_{name}", values[name])]
+
+
+@pytest.fixture(params=count(["sockets"], ["sockets", "tcp"]))
+def transport(request):
+    return Transport([*OFI, *mca(provider_include=request.param)], [1, EAGER_BYTES, 300000], {
+        "scarce": mca(free_list_max=2, rd_num=1, num_cq_read=1, progress_threshold=0, flags=11,
+                      serialize_polling=1),
+        **count({}, {"two-sided": mca(mode=1),
+                     "no-pinning": ["--mca", "rcache_grdma_size_limit", 1]})})
+
+
+class TestOfi(TransportSuite):
+    name = "ofi"
+
+
+def test_the_tcp_provider_works_beside_vader(hangar, world, program):
+    trace, recorded = record(hangar, world, 0, "--host", "a:2,b", "--mca", "btl", "self,vader,ofi",
+                             *mca(provider_include="tcp"), program("replay_racy.c"))
+    assert_replays(hangar, trace, recorded.expect(0), [one for one in WORLDS if one != world])
+
+
+@pytest.fixture(scope="module")
+def unreliable(tmp_path_factory):
+    """The environment in which libfabric makes the mischief that is named."""
+    folder = tmp_path_factory.mktemp("libfabric")
+    subprocess.run(["cc", "-shared", "-fPIC", "-Wall", "-Werror", PROGRAMS / "ofi_unreliable.c",
+                    "-o", folder / "libfabric.so.1"], check=True)
+    real = subprocess.check_output(["cc", "-print-file-name=libfabric.so.1"], text=True).strip()
+    return lambda mischief: {"LD_LIBRARY_PATH": str(folder), "REAL_LIBFABRIC": real,
+                             "MISCHIEF": mischief}
+
+
+@pytest.mark.parametrize("world", count(["sim"], WORLDS))
+@pytest.mark.parametrize("mischief, flags", [("busy", 15), ("bad-key", 15), ("bad-key", 11)],
+                         ids=["eagain", "failed-get", "failed-put"])
+def test_refusals_and_failed_transfers_lose_nothing(hangar, world, program, unreliable, mischief,
+                                                    flags):
+    """The trace then replays on a libfabric that behaves."""
+    run = hangar("run", "--on", world, "--record", "job.trace", "-np", 2, *OFI, *mca(flags=flags),
+                 program("mpi_sizes.c"), 20000, env=unreliable(mischief))
+    assert "passed" in run.expect(0).stdout
+    assert ("spoiled a key" in run.stderr) == (mischief == "bad-key")
+    assert hangar("replay", "job.trace").expect(0).json["digest"] == run.json["digest"]
+
+
+def test_a_failed_send_is_named_in_the_hang(hangar, program, unreliable):
+    result = hangar("run", "-np", 2, *OFI, program("mpi_sizes.c"), 100, env=unreliable("cut"))
+    assert "libfabric failed a send: No route to host" in " ".join(
+        result.expect(HANG).stderr.split())
+
+
+@pytest.mark.parametrize("selection", [[], ["--mca", "btl", "^vader"], ["--mca", "btl", ""]],
+                         ids=["default", "negated", "empty"])
+def test_other_jobs_never_load_libfabric(hangar, program, selection):
+    job = hangar("run", "-np", 2, *selection, program("vader_flood.c"), 1, 1, "maps").expect(0)
+    assert "libevent" in job.stdout and "libfabric" not in job.stdout
+
+
+@pytest.mark.parametrize("options, env, status, words", [
+    (mca(provider_include="gni"), {}, 2, "leave no provider; there are sockets and tcp"),
+    (mca(provider_exclude="sockets,tcp"), {}, 2, "leave no provider"),
+    ([], {"FI_PROVIDER": "udp"}, 1, "offers no sockets provider"),
+    (mca(mode=0), {}, 1, "btl_ofi_mode 0 allows no sends"),
+], ids=["unknown", "excluded", "filtered", "one-sided"])
+def test_an_unusable_choice_is_explained(hangar, program, options, env, status, words):
+    result = hangar("run", "-np", 2, *OFI, *options, program("mpi_sizes.c"), 1, env=env)
+    assert words in " ".join(result.expect(status).stderr.split())
+
+
+def test_fi_pingpong_runs_unmodified_in_sim(hangar):
+    """-c has it check the bytes."""
+    pingpong = ["fi_pingpong", "-p", "sockets", "-c", "-I", 20, "-S", 4096]
+    job = ["--host", "server,client", "-np", 1, *pingpong, ":", "-np", 1, *pingpong, "server"]
+    first, again = (hangar("run", *job).expect(0) for _ in range(2))
+    assert len(re.findall(r"^4k +20 +=20 ", first.stdout, re.MULTILINE)) == 2
+    assert (first.stdout, first.json["seconds"]) == (again.stdout, again.json["seconds"])

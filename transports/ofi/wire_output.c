@@ -1,0 +1,234 @@
+/* Sends, puts and gets. Each peer's go to the provider in order. One that meets -FI_EAGAIN stays at
+ * the head of that peer's line, so it holds up no other peer, and is tried again after each poll.
+ */
+#include <stdlib.h>
+
+#include "engine/base/memory.h"
+#include "transports/ofi/wire_internal.h"
+
+struct ofi_peer {
+    struct list node, refused_node;
+    struct ofi_wire *wire;
+    struct btl_endpoint *endpoint;
+    fi_addr_t address;
+    uint32_t next_sequence;
+    int error; /* Of the first send that failed. */
+    struct list unposted;
+    struct list posted_sends, posted_transfers; /* Some may have finished out of turn. */
+};
+
+struct operation {
+    struct ofi_request request;
+    struct ofi_peer *peer;
+    bool finished;
+    int error;
+
+    struct datagram *datagram; /* NULL for a transfer. */
+    struct ofi_header header;
+
+    struct btl_transfer *transfer;
+    enum transfer_direction direction;
+};
+
+static struct operation *operation_of(struct list *node)
+{
+    return container_of(node, struct operation, request.node);
+}
+
+static struct list *posted_like(struct operation *operation)
+{
+    struct ofi_peer *peer = operation->peer;
+    return operation->datagram != NULL ? &peer->posted_sends : &peer->posted_transfers;
+}
+
+/* ---- Finishing. ---- */
+
+static void break_link(struct ofi_peer *peer, int error)
+{
+    peer->error = error;
+    btl_endpoint_describe(peer->endpoint, "libfabric failed a send: %s",
+                          peer->wire->fabric->library.strerror(error));
+    peer->endpoint->link->broken = true;
+}
+
+static void report_send(const struct operation *operation)
+{
+    struct ofi_peer *peer = operation->peer;
+    if (peer->error == 0 && operation->error != 0) {
+        break_link(peer, operation->error);
+    }
+    (peer->error == 0 ? datagram_has_left : datagram_drop)(peer->wire->context->inbox,
+                                                           operation->datagram);
+}
+
+static void report_transfer(const struct operation *operation)
+{
+    struct ofi_peer *peer = operation->peer;
+    struct ofi_transferred *report = memory_alloc(sizeof(*report));
+    *report = (struct ofi_transferred){.event = {peer->wire->source, peer->endpoint->peer,
+                                                 OFI_EVENT_TRANSFERRED, OFI_EVENT_TRANSFERRED},
+                                       .endpoint = peer->endpoint,
+                                       .transfer = operation->transfer,
+                                       .error = operation->error};
+    inbox_post(peer->wire->context->inbox, &report->event);
+}
+
+static void finish_operation(struct ofi_wire *wire, struct ofi_request *request, size_t bytes,
+                             int error)
+{
+    (void)wire, (void)bytes;
+    struct operation *finished = container_of(request, struct operation, request);
+    finished->finished = true;
+    finished->error = error;
+    struct list *posted = posted_like(finished);
+    list_for_each (node, posted) {
+        struct operation *oldest = operation_of(node);
+        if (!oldest->finished) {
+            return;
+        }
+        (oldest->datagram != NULL ? report_send : report_transfer)(oldest);
+        list_remove(node);
+        free(oldest);
+    }
+}
+
+/* ---- Posting. ---- */
+
+/* A send is finished once its memory is free again: it does not wait for the peer. */
+static ssize_t post_send(struct operation *operation)
+{
+    const struct iovec *parts = operation->datagram->parts;
+    struct iovec pieces[] = {{&operation->header, sizeof(operation->header)}, parts[0], parts[1]};
+    struct fi_msg message = {.msg_iov = pieces,
+                             .iov_count = parts[1].iov_len > 0 ? 3 : 1 + (parts[0].iov_len > 0),
+                             .addr = operation->peer->address,
+                             .context = &operation->request};
+    return fi_sendmsg(operation->peer->wire->fabric->endpoint, &message,
+                      FI_COMPLETION | FI_INJECT_COMPLETE);
+}
+
+/* A put is finished once its bytes are in place, because the next send may say that they are. */
+static ssize_t post_transfer(struct operation *operation)
+{
+    struct fid_ep *endpoint = operation->peer->wire->fabric->endpoint;
+    const struct btl_transfer *transfer = operation->transfer;
+    struct fi_msg_rma message = {
+        .msg_iov = &(struct iovec){transfer->local, transfer->bytes},
+        .iov_count = 1,
+        .addr = operation->peer->address,
+        .rma_iov =
+            &(struct fi_rma_iov){transfer->remote.address, transfer->bytes, transfer->remote.key},
+        .rma_iov_count = 1,
+        .context = &operation->request};
+    return operation->direction == TRANSFER_GET
+               ? fi_readmsg(endpoint, &message, FI_COMPLETION)
+               : fi_writemsg(endpoint, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE);
+}
+
+/* False if the provider has no room for it now. */
+static bool post(struct operation *operation)
+{
+    struct ofi_peer *peer = operation->peer;
+    ssize_t result = -peer->error;
+    if (result == 0) {
+        result = operation->datagram != NULL ? post_send(operation) : post_transfer(operation);
+    }
+    if (result == -FI_EAGAIN) {
+        return false;
+    }
+    list_remove(&operation->request.node);
+    list_push_back(posted_like(operation), &operation->request.node);
+    if (result != 0) {
+        finish_operation(peer->wire, &operation->request, 0, (int)-result);
+    }
+    return true;
+}
+
+bool ofi_output_retry(struct ofi_wire *wire)
+{
+    bool moved = false;
+    list_for_each (node, &wire->refused) {
+        struct ofi_peer *peer = container_of(node, struct ofi_peer, refused_node);
+        while (!list_empty(&peer->unposted) && post(operation_of(peer->unposted.next))) {
+            moved = true;
+        }
+        if (list_empty(&peer->unposted)) {
+            list_remove(node);
+        }
+    }
+    return moved;
+}
+
+/* A provider with no thread of its own may need a poll before it goes on, taken or refused. */
+static void submit(struct operation *operation)
+{
+    struct ofi_peer *peer = operation->peer;
+    struct ofi_wire *wire = peer->wire;
+    operation->request.finish = finish_operation;
+    pthread_mutex_lock(&wire->mutex);
+    operation->header.sequence = operation->datagram != NULL ? peer->next_sequence++ : 0;
+    bool is_first = list_empty(&peer->unposted);
+    list_push_back(&peer->unposted, &operation->request.node);
+    if (is_first && !post(operation)) {
+        list_push_back(&wire->refused, &peer->refused_node);
+    }
+    pthread_mutex_unlock(&wire->mutex);
+    inbox_nudge(wire->context->inbox);
+}
+
+void ofi_wire_send(struct ofi_peer *peer, struct datagram *datagram)
+{
+    const struct ofi_wire *wire = peer->wire;
+    struct operation *operation = memory_alloc(sizeof(*operation));
+    *operation = (struct operation){.peer = peer,
+                                    .datagram = datagram,
+                                    .header = {.secret = wire->secret,
+                                               .from_address = wire->fabric->address,
+                                               .from = wire->context->place.rank,
+                                               .tag = datagram->tag}};
+    submit(operation);
+}
+
+void ofi_wire_transfer(struct ofi_peer *peer, struct btl_transfer *transfer,
+                       enum transfer_direction direction)
+{
+    struct operation *operation = memory_alloc(sizeof(*operation));
+    *operation = (struct operation){.peer = peer, .transfer = transfer, .direction = direction};
+    submit(operation);
+}
+
+/* ---- Peers. ---- */
+
+struct ofi_peer *ofi_wire_peer(struct ofi_wire *wire, struct btl_endpoint *endpoint,
+                               uint64_t address)
+{
+    struct ofi_peer *peer = memory_alloc(sizeof(*peer));
+    *peer = (struct ofi_peer){.wire = wire, .endpoint = endpoint};
+    list_init(&peer->unposted);
+    list_init(&peer->posted_sends);
+    list_init(&peer->posted_transfers);
+    pthread_mutex_lock(&wire->mutex);
+    peer->address = ofi_fabric_insert(wire->fabric, address);
+    if (peer->address == FI_ADDR_NOTAVAIL) {
+        break_link(peer, FI_EADDRNOTAVAIL);
+    }
+    list_push_back(&wire->peers, &peer->node);
+    pthread_mutex_unlock(&wire->mutex);
+    return peer;
+}
+
+void ofi_output_fini(struct ofi_wire *wire)
+{
+    list_for_each (peer_node, &wire->peers) {
+        struct ofi_peer *peer = container_of(peer_node, struct ofi_peer, node);
+        list_splice(&peer->unposted, &peer->posted_sends);
+        list_splice(&peer->unposted, &peer->posted_transfers);
+        list_for_each (node, &peer->unposted) {
+            if (operation_of(node)->datagram != NULL) {
+                datagram_drop(wire->context->inbox, operation_of(node)->datagram);
+            }
+            free(operation_of(node));
+        }
+        free(peer);
+    }
+}
