@@ -3,6 +3,7 @@ import re
 import subprocess
 
 import pytest
+import test_btl_contract
 from harness import PROGRAMS, WORLDS, count
 from replaying import assert_replays, record
 from test_mpi import Transport
@@ -26,6 +27,21 @@ def transport(request):
 
 class TestOfi(TransportSuite):
     name = "ofi"
+    sample = ["mpi_threads.c"]  # On the host, libfabric costs each rank 0.15 CPU-seconds to start.
+
+
+@pytest.mark.parametrize("suite, parameters", [
+    ("Threads", "provider_include=sockets progress_threshold=0"),
+    ("Shortage", "provider_include=tcp free_list_max=8")], ids=["sockets", "tcp"])
+def test_contract(hangar, world, suite, parameters):
+    suites = {"InPlace", "Put", "Get", suite}
+    test_btl_contract.test_contract(hangar, "ofi", world, 0, suites, parameters)
+
+
+def test_a_rank_that_skips_finalize_replays(hangar, world, program):
+    """libfabric's destructors then run while its threads do."""
+    trace, recorded = record(hangar, world, 0, "-np", 2, *OFI, program("hang_mistakes.c"), "exit-3")
+    assert_replays(hangar, trace, recorded.expect(3), [one for one in WORLDS if one != world])
 
 
 def test_the_tcp_provider_works_beside_vader(hangar, world, program):

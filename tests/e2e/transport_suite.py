@@ -31,6 +31,8 @@ def record_hang(hangar, world, *job):
 
 
 class TransportSuite:
+    sample = list(PROGRAMS)[:4]
+
     @pytest.fixture
     def jobs(self, hangar, world, transport):
         return Jobs(hangar, world, transport)
@@ -38,10 +40,10 @@ class TransportSuite:
     def test_every_protocol_boundary(self, jobs, program):
         jobs.passes(2, program("mpi_sizes.c"), *jobs.transport.sizes)
 
-    @pytest.mark.parametrize("source", count(list(PROGRAMS)[:4], PROGRAMS))
-    def test_mpi_program(self, jobs, program, source):
-        ranks, arguments = PROGRAMS[source]
-        jobs.passes(ranks, program(source), *arguments)
+    def test_mpi_programs(self, jobs, program):
+        for source in count(self.sample, PROGRAMS):
+            ranks, arguments = PROGRAMS[source]
+            jobs.passes(ranks, program(source), *arguments)
 
     def test_rare_paths(self, jobs, program):
         for options in jobs.transport.strained.values():

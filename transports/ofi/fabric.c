@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <ifaddrs.h>
+#include <net/if.h>
 #include <rdma/fi_cm.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,15 +47,17 @@ static enum hangar_status load_library(struct ofi_library *library, struct hanga
     return HANGAR_OK;
 }
 
-/* The provider is given a number, so that it never looks a name up or picks another interface. */
-static bool find_address(const char *interface, char text[INET_ADDRSTRLEN])
+/* Loopback where that is the world's default, and otherwise the first other interface. The provider
+ * is given a number, so that it never looks a name up or picks an interface itself. */
+static bool find_address(char text[INET_ADDRSTRLEN])
 {
+    bool wants_loopback = strcmp(world_default_interface(), "lo") == 0;
     struct ifaddrs *all = NULL;
     bool found = false;
     if (getifaddrs(&all) == 0) {
         for (const struct ifaddrs *one = all; one != NULL && !found; one = one->ifa_next) {
             const struct sockaddr_in *address = (const struct sockaddr_in *)one->ifa_addr;
-            found = strcmp(one->ifa_name, interface) == 0 && address != NULL &&
+            found = ((one->ifa_flags & IFF_LOOPBACK) != 0) == wants_loopback && address != NULL &&
                     address->sin_family == AF_INET &&
                     inet_ntop(AF_INET, &address->sin_addr, text, INET_ADDRSTRLEN) != NULL;
         }
@@ -91,9 +94,8 @@ static enum hangar_status find_provider(struct ofi_fabric *fabric, const struct 
     const struct ofi_library *library = &fabric->library;
     const char *provider = ofi_params_provider(params);
     char address[INET_ADDRSTRLEN];
-    if (!find_address(world_default_interface(), address)) {
-        return hangar_error_set(error, HANGAR_ERR_SYSTEM, "ofi: interface %s has no IPv4 address",
-                                world_default_interface());
+    if (!find_address(address)) {
+        return hangar_error_set(error, HANGAR_ERR_SYSTEM, "ofi: this host has no IPv4 address");
     }
     struct fi_info *hints = library->dupinfo(NULL);
     int result = -FI_ENOMEM;
