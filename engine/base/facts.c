@@ -26,7 +26,7 @@ static const char *header_symbol(int64_t value)
 
 static const char *transfer_symbol(int64_t value)
 {
-    static const char *const names[] = {"put", "get"};
+    static const char *const names[] = {"put", "get", "from-device", "to-device"};
     return pick(names, ARRAY_LENGTH(names), value);
 }
 
@@ -49,7 +49,7 @@ static const struct fact_type fact_types[FACT_KIND_COUNT] = {
                       {"header", "peer", "comm", "tag", "sequence", "length", "offset"},
                       header_symbol},
     [FACT_MATCHED] = {"matched", {"receive", "source", "comm", "tag", "sequence", "length"}, NULL},
-    [FACT_TRANSFER] = {"RDMA", {"direction", "peer", "length", "offset"}, transfer_symbol},
+    [FACT_TRANSFER] = {"transfer", {"direction", "peer", "length", "offset"}, transfer_symbol},
     [FACT_CONNECTION] = {"connection", {"state", "peer", "attempt", "link"}, connection_symbol},
     [FACT_FENCE] = {"fence", {"ordinal", "ranks"}, NULL},
     [FACT_SYNC] = {"synchronised", {"call", "turn", "result"}, call_symbol},

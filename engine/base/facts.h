@@ -36,7 +36,9 @@ enum header_type {
 /* The first field of FACT_TRANSFER. */
 enum transfer_direction {
     TRANSFER_PUT,
-    TRANSFER_GET
+    TRANSFER_GET,
+    TRANSFER_FROM_DEVICE,
+    TRANSFER_TO_DEVICE
 };
 
 /* The first field of FACT_CONNECTION. */

@@ -24,6 +24,9 @@ struct copy {
 
 static void start_copy(struct pml *pml, enum copy_direction direction, struct copy copy)
 {
+    gate_fact(FACT_TRANSFER, (int64_t[FACT_MAX_FIELDS]){
+                                 TRANSFER_FROM_DEVICE + direction, copy.request->endpoint->peer,
+                                 (int64_t)copy.bytes, (int64_t)copy.header.offset});
     copy.event = (struct inbox_event){.source = &pml->device_stream, .kind = direction};
     struct copy *started = memory_copy(&copy, sizeof(copy));
     inbox_post(pml->context->inbox, &started->event);
