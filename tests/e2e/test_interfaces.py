@@ -1,4 +1,4 @@
-"""The tcp BTL on hosts with several interfaces: choosing, pairing, striping, and what goes wrong."""
+"""The tcp BTL with several interfaces: choosing, pairing, striping, and what goes wrong."""
 import re
 
 import pytest

@@ -26,7 +26,7 @@ endfunction()
 add_sim_cases(signals programs/signals.c)
 add_sim_cases(timing programs/timing.c)
 
-add_sim_cases(network programs/network.c)
+add_sim_cases(network programs/network.c programs/network_model.c)
 target_link_libraries(sim_network_cases PRIVATE PkgConfig::LIBEVENT)
 
 add_sim_cases(posix programs/posix_cxx.cpp programs/posix_descriptors.c programs/posix_sockets.c

@@ -82,6 +82,27 @@ TEST(Network, DriverSeesWhereThreadsWait)
                      "1 died of KILL"}));
 }
 
+TEST(Network, SecondWriteOfARequestWaitsForADelayedAcknowledgement)
+{
+    EXPECT_EQ(simulate("network", "split_requests", 2).lines, Lines{"1: 0 40 40 40 40"});
+    for (const char *cure : {"split_requests_without_delay", "split_requests_with_quick_acks"}) {
+        EXPECT_EQ(simulate("network", cure, 2).lines, Lines{"1: 0 0 0 0 0"}) << cure;
+    }
+}
+
+TEST(Network, CutLinkIsSilentAndLosesNothing)
+{
+    EXPECT_EQ(simulate("network", "cut_link", 2).lines, Lines{"0: ab after 1 s"});
+}
+
+TEST(Network, DualStackSocketsTakeBothFamilies)
+{
+    const char *platform = "{interfaces: {eth0: {addresses: [10.1.0.0/16, 2001:db8::/64]}}}";
+    EXPECT_EQ(simulate("network", "dual_stack", 2, {{"SIM_PLATFORM", platform}}).sorted(),
+              (Lines{"0: 2001:db8::2=node1", "0: 2001:db8::2=node1", "0: ::ffff:10.1.0.2=node1",
+                     "1: 80 open", "1: 80 open", "1: 81 Connection refused", "1: 81 open"}));
+}
+
 TEST(Platform, SetsLatencyAndBandwidth)
 {
     const std::string xml = platform_of(std::string(two_hosts) + long_link);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/base/memory.h"
 #include "sim/net/spec/reader.h"
 
 /* For an error in the encoding libyaml gives only an offset. */
@@ -14,16 +15,26 @@ static size_t line_at(const char *bytes, size_t offset)
     return line;
 }
 
-static bool line_has_tab(const char *bytes, size_t length, size_t wanted_line)
+/* A likely cause that libyaml's message hides. It often notices one a line late. */
+static const char *find_hint(const char *bytes, size_t length, size_t problem_line)
 {
-    size_t line = 1;
-    for (size_t i = 0; i < length; i++) {
-        if (line == wanted_line && bytes[i] == '\t') {
-            return true;
+    static const struct {
+        const char *text, *hint;
+    } hints[] = {
+        {"\u00a0", "; there is a no-break space here or on the line before"},
+        {"```", "; remove the Markdown fence"},
+        {"\t", "; YAML is indented with spaces, and there is a tab here or on the line before"},
+    };
+    for (size_t hint = 0; hint < ARRAY_LENGTH(hints); hint++) {
+        for (size_t i = 0, line = 1; i < length && line <= problem_line;
+             line += bytes[i++] == '\n') {
+            if (line + 1 >= problem_line &&
+                strncmp(bytes + i, hints[hint].text, strlen(hints[hint].text)) == 0) {
+                return hints[hint].hint;
+            }
         }
-        line += bytes[i] == '\n';
     }
-    return false;
+    return "";
 }
 
 static bool reject_syntax(struct reader *reader, const yaml_parser_t *parser, const char *bytes,
@@ -35,12 +46,9 @@ static bool reject_syntax(struct reader *reader, const yaml_parser_t *parser, co
                          "%s; save the file as UTF-8 text", problem);
     }
     size_t line = parser->problem_mark.line + 1;
-    if (parser->error == YAML_SCANNER_ERROR && line_has_tab(bytes, length, line)) {
-        return spec_fail(reader->spec, reader->error, line,
-                         "%s; YAML is indented with spaces, and this line has a tab", problem);
-    }
-    if (parser->context == NULL) {
-        return spec_fail(reader->spec, reader->error, line, "%s", problem);
+    const char *hint = parser->error == YAML_SCANNER_ERROR ? find_hint(bytes, length, line) : "";
+    if (hint[0] != '\0' || parser->context == NULL) {
+        return spec_fail(reader->spec, reader->error, line, "%s%s", problem, hint);
     }
     return spec_fail(reader->spec, reader->error, line, "%s %s from line %zu", problem,
                      parser->context, parser->context_mark.line + 1);
