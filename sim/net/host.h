@@ -37,6 +37,12 @@ const char *sim_host_name(size_t host);
 size_t sim_host_named(const char *name);
 const struct spec_machine *sim_host_machine(size_t host);
 
+/* The time for `bytes` at one of a machine's rates, of which 0 is unlimited. */
+static inline uint64_t sim_host_time_ns(size_t bytes, double bytes_per_ns)
+{
+    return bytes_per_ns > 0 ? (uint64_t)((double)bytes / bytes_per_ns) : 0;
+}
+
 /* Its place among the platform's hosts, of which a job may use only some. */
 size_t sim_host_position(size_t host);
 

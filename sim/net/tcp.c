@@ -232,8 +232,7 @@ static uint64_t host_cost_ns(const struct sim_tcp *tcp, uint64_t overhead_ns, si
     if (bytes == 0 || sim_address_is_drivers(tcp->remote.address)) {
         return 0;
     }
-    double bytes_per_ns = sim_host_machine(tcp->host)->copy_bytes_per_ns;
-    return overhead_ns + (bytes_per_ns > 0 ? (uint64_t)((double)bytes / bytes_per_ns) : 0);
+    return overhead_ns + sim_host_time_ns(bytes, sim_host_machine(tcp->host)->copy_bytes_per_ns);
 }
 
 uint64_t sim_tcp_send_cost_ns(const struct sim_tcp *tcp, size_t bytes)

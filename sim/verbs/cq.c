@@ -7,6 +7,7 @@
 #include "sim/core/base.h"
 #include "sim/core/pacing.h"
 #include "sim/core/scheduler.h"
+#include "sim/net/host.h"
 #include "sim/verbs/explain.h"
 
 struct channel {
@@ -130,6 +131,15 @@ bool sim_cq_add(struct ibv_cq *verbs, const struct ibv_wc *completion, bool is_s
     return true;
 }
 
+static void charge_for_receives(const struct ibv_wc *completions, int count)
+{
+    for (int i = 0; i < count && sim_self != NULL; i++) {
+        if (completions[i].status == IBV_WC_SUCCESS && (completions[i].opcode & IBV_WC_RECV) != 0) {
+            sim_spend_ns(sim_host_machine(sim_self->process->host)->receive_overhead_ns);
+        }
+    }
+}
+
 int sim_cq_poll(struct ibv_cq *verbs, int capacity, struct ibv_wc *completions)
 {
     sim_call_begin();
@@ -140,6 +150,7 @@ int sim_cq_poll(struct ibv_cq *verbs, int capacity, struct ibv_wc *completions)
     }
     if (count > 0) {
         sim_call_was_fruitful();
+        charge_for_receives(completions, count);
     } else {
         sim_call_polled((struct sim_wait){"ibv_poll_cq", sim_explain_cq, verbs});
     }

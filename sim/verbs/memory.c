@@ -84,7 +84,11 @@ static int check_registration(const struct ibv_pd *pd, unsigned access)
 SIM_EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t bytes,
                                            uint64_t iova, unsigned access)
 {
-    sim_call_begin();
+    if (sim_call_begin()) {
+        const struct spec_machine *machine = sim_host_machine(sim_self->process->host);
+        sim_spend_ns(machine->registration_overhead_ns +
+                     sim_host_time_ns(bytes, machine->registration_bytes_per_ns));
+    }
     int error =
         (iova - (uintptr_t)address) % SIM_PAGE_BYTES != 0 ? EINVAL : check_registration(pd, access);
     if (error == 0) {

@@ -4,6 +4,7 @@
 
 #include "sim/core/base.h"
 #include "sim/core/pacing.h"
+#include "sim/net/host.h"
 #include "sim/verbs/cq.h"
 #include "sim/verbs/qp.h"
 
@@ -112,7 +113,9 @@ static void enqueue(struct sim_qp *qp, const struct ibv_send_wr *request)
 int sim_qp_post_send(struct ibv_qp *verbs, struct ibv_send_wr *request,
                      struct ibv_send_wr **refused)
 {
-    sim_call_begin();
+    if (sim_call_begin()) {
+        sim_spend_ns(sim_host_machine(sim_self->process->host)->send_overhead_ns);
+    }
     struct sim_qp *qp = sim_qp_of(verbs);
     int error = 0;
     for (; request != NULL && (error = check_request(qp, request)) == 0; request = request->next) {

@@ -71,6 +71,19 @@ def test_a_host_pays_for_copying_in_and_out(time_on):
     assert measured == pytest.approx(20000, rel=0.03)
 
 
+def test_verbs_pay_the_hosts_costs(time_on):
+    def extra(keys, *pattern):
+        options = ["--mca", "btl", "self,openib", "--mca", "mpi_leave_pinned", 0]
+        plain, costly = (time_on(text, 2, *pattern, options=options)
+                         for text in ("{}", f"{{{keys}}}"))
+        return costly - plain
+
+    assert extra("send_overhead: 300us", "ping", 1) == pytest.approx(300, rel=0.02)
+    assert extra("receive_overhead: 200us", "ping", 1) == pytest.approx(200, rel=0.02)
+    assert extra("registration_overhead: 50ms", "shift", 1, MEGABYTE) > 45000
+    assert extra("registration_bandwidth: 10 MB/s", "shift", 1, MEGABYTE) > 90000
+
+
 def test_units_as_people_write_them(time_on):
     spellings = [("1Gbps", "2us"), ("125 MB/s", "2 µs"), ("1000 Mbit/s", "0.002ms"),
                  ("0.125GBps", "2000 ns"), ("1 gbps", "2e-6 s"), ("122070.3125 KiB/s", "2usec")]

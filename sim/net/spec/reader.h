@@ -11,7 +11,8 @@
     "topology", "bandwidth", "latency", "hop_latency", "hosts_per_switch", "oversubscription", \
         "switches_per_group", "global_links", "dimensions"
 #define SPEC_MACHINE_KEYS \
-    "cores", "interfaces", "max_ports", "send_overhead", "receive_overhead", "copy_bandwidth"
+    "cores", "interfaces", "max_ports", "send_overhead", "receive_overhead", "copy_bandwidth", \
+        "registration_overhead", "registration_bandwidth"
 
 struct reader {
     struct spec *spec;
