@@ -17,9 +17,6 @@ static bool descriptors_can_wait(struct reactor *reactor)
     }
     int count = event_base_get_num_events(reactor->events, EVENT_BASE_COUNT_ADDED);
     int64_t tick_ns = clock_now_ns(CLOCK_MONOTONIC_COARSE);
-    if (reactor->standing_events == 0) {
-        reactor->standing_events = count;
-    }
     bool can_wait = count <= reactor->standing_events && tick_ns == reactor->last_tick_ns;
     reactor->last_tick_ns = tick_ns;
     return can_wait;
@@ -28,6 +25,10 @@ static bool descriptors_can_wait(struct reactor *reactor)
 static void poll_reactor(struct inbox_wire *wire, bool block)
 {
     struct reactor *reactor = container_of(wire, struct reactor, wire);
+    if (reactor->standing_events == 0) { /* Before a client adds what it has dialled meanwhile. */
+        reactor->standing_events =
+            event_base_get_num_events(reactor->events, EVENT_BASE_COUNT_ADDED);
+    }
     list_for_each (node, &reactor->clients) {
         struct reactor_client *client = container_of(node, struct reactor_client, node);
         block = !client->prepare(client, block) && block;
