@@ -28,6 +28,8 @@ static const struct command commands[] = {
      "Force a recorded run to happen again"},
     {"explain", COMMAND_EXPLAIN, command_explain, "TRACE [OPTIONS]",
      "Print the diagnosis that a trace holds"},
+    {"explore", COMMAND_EXPLORE, command_explore, "[OPTIONS] PROGRAM [ARGUMENTS] [: ...] | TRACE",
+     "Run a job again and again, in ways that MPI allows, until it fails"},
     {"info", COMMAND_INFO, command_info, "[OPTIONS]", "List the worlds and the parameters"},
 };
 

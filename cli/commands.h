@@ -10,6 +10,7 @@ int commands_dispatch(const char *name, struct words words);
 /* Each returns the status to exit with. If it has a result for --json, it gives that too. */
 int command_run(const struct options *options, json_t **result);
 int command_replay(const struct options *options, json_t **result);
+int command_explore(const struct options *options, json_t **result);
 int command_explain(const struct options *options, json_t **result);
 int command_info(const struct options *options, json_t **result);
 

@@ -19,8 +19,20 @@
 struct sim_process;
 struct sim_thread;
 
+/* How the seed orders threads. All zeroes picks at random among those that can run. */
+struct sim_schedule {
+    /* A process runs its thread of the highest priority. At `priority_changes` of its first
+     * `priority_steps` calls at which another could run, the caller drops to the lowest. */
+    bool by_priority;
+    uint32_t priority_changes, priority_steps;
+    /* At one call in `pause_period`, unless that is 0, the caller loses its processor. */
+    uint32_t pause_period;
+    uint64_t pause_max_ns;
+};
+
 struct sim_config {
     uint64_t seed;
+    struct sim_schedule schedule;
     const char *platform_path; /* What --platform takes; NULL for a star that joins `hosts`. */
     const char *const *hosts;  /* If the platform lists its hosts, each must be one of them. */
     size_t host_count;
@@ -31,6 +43,9 @@ struct sim_config {
     /* Processor time that a thread may use without making a call before a notice says so.
      * 0 for the default. */
     uint64_t watchdog_ns;
+    /* Optional. Runs outside the simulation when the libraries and the platform are loaded. It may
+     * call sim_fork(), and may still set the seed and the schedule. */
+    void (*before_run)(struct sim_config *config);
 };
 
 /* ---- Supplied by the driver. All but sim_driver_main run outside the simulation: their calls
@@ -49,6 +64,9 @@ void sim_driver_output(void *context, int fd, const char *bytes, size_t length);
 _Noreturn void sim_driver_refuse(void *context, const char *message);
 
 /* ---- For the driver. ---- */
+
+/* A real fork(), for sim_config.before_run. */
+int sim_fork(void);
 
 struct sim_spawn_options {
     size_t host; /* Index into sim_config.hosts. */

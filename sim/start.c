@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "sim/core/base.h"
@@ -10,7 +11,7 @@
 #include "sim/core/glibc.h"
 #include "sim/core/image.h"
 #include "sim/core/module.h"
-#include "sim/core/pacing.h"
+#include "sim/core/policy.h"
 #include "sim/core/random.h"
 #include "sim/core/scheduler.h"
 #include "sim/core/watchdog.h"
@@ -76,6 +77,12 @@ static void build_network(const struct sim_config *config)
     sim_platform_load(config);
 }
 
+/* libc's fork() would run handlers and renumber the real thread, of which every fiber is a copy. */
+int sim_fork(void)
+{
+    return (int)SIM_REAL(syscall)(SYS_fork);
+}
+
 static int simulate(int argc, char **argv, char **env)
 {
     (void)argc, (void)argv, (void)env;
@@ -90,8 +97,11 @@ static int simulate(int argc, char **argv, char **env)
     sim_processor_init();
 
     /* Nothing above depends on the seed. */
+    if (config.before_run != NULL) {
+        config.before_run(&config);
+    }
     sim_random_seed(config.seed);
-    sim_pacing_init();
+    sim_policy_init(&config.schedule);
     sim_watchdog_start(config.watchdog_ns);
     sim_launch_driver(program_main);
     sim_scheduler_run();

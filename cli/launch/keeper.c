@@ -20,6 +20,11 @@ struct exit_report {
     int wait_status;
 };
 
+struct signal_request {
+    uint32_t child;
+    int signal;
+};
+
 /* The keeper's own state. */
 struct brood {
     int fd;
@@ -101,15 +106,15 @@ static void serve(struct brood *brood, int signal_fd)
         if (sources[1].revents != 0 && read(signal_fd, &ignored, sizeof(ignored)) > 0) {
             report_exits(brood);
         }
-        uint32_t child = 0;
+        struct signal_request request;
         if (sources[0].revents == 0) {
             continue;
         }
-        if (recv(brood->fd, &child, sizeof(child), 0) <= 0) {
+        if (recv(brood->fd, &request, sizeof(request), 0) <= 0) {
             return;
         }
-        if (brood->pids[child] > 0) {
-            kill(brood->pids[child], SIGKILL);
+        if (brood->pids[request.child] > 0) {
+            kill(brood->pids[request.child], request.signal);
         }
     }
 }
@@ -209,13 +214,15 @@ bool keeper_reap(struct keeper *keeper, uint32_t *child, int *wait_status)
     return true;
 }
 
-void keeper_kill(const struct keeper *keeper, uint32_t child)
+void keeper_kill(const struct keeper *keeper, uint32_t child, int signal)
 {
-    send(keeper->fd, &child, sizeof(child), MSG_NOSIGNAL);
+    struct signal_request request = {child, signal};
+    send(keeper->fd, &request, sizeof(request), MSG_NOSIGNAL);
 }
 
 void keeper_stop(struct keeper *keeper)
 {
+    shutdown(keeper->fd, SHUT_RDWR); /* A later keeper may have inherited the descriptor. */
     close(keeper->fd);
     while (keeper->pid > 0 && waitpid(keeper->pid, NULL, 0) < 0 && errno == EINTR) {
     }

@@ -25,7 +25,7 @@ enum hangar_status keeper_start(struct keeper *keeper, uint32_t child_count,
 /* Takes one ended child. If the keeper itself is killed, so are they all. */
 bool keeper_reap(struct keeper *keeper, uint32_t *child, int *wait_status);
 
-void keeper_kill(const struct keeper *keeper, uint32_t child);
+void keeper_kill(const struct keeper *keeper, uint32_t child, int signal);
 
 /* Returns when no process of the job is left. */
 void keeper_stop(struct keeper *keeper);

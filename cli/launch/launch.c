@@ -28,9 +28,9 @@ static void on_interrupt(int signal)
     }
 }
 
-static void catch_interrupts(void)
+void launch_catch_interrupts(void (*handler)(int signal))
 {
-    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
     struct sigaction hangup;
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
@@ -147,6 +147,19 @@ static void run_in_world(const struct plan *plan, struct trace_writer *writer,
     }
 }
 
+static void mark_as_possible(json_t *result)
+{
+    if (json_object_get(result, "hints") == NULL) {
+        json_object_set_new(result, "hints", json_array());
+    }
+    json_array_append_new(
+        json_object_get(result, "hints"),
+        json_string("Only possible: a wildcard receive matched another message "
+                    "than was recorded, and the program might then have made other "
+                    "calls. `hangar explore TRACE --program PATH` can confirm it."));
+    json_object_set_new(result, "possible", json_true());
+}
+
 static void diagnose(const struct plan *plan, const struct board *board, bool recording,
                      struct launch_outcome *outcome)
 {
@@ -165,13 +178,17 @@ static void diagnose(const struct plan *plan, const struct board *board, bool re
         .sites = recording ? diagnosis_sites(&input) : NULL,
     };
     faults_describe(board, outcome->result);
+    if (board->matches_changed && plan->replay.played &&
+        json_integer_value(json_object_get(outcome->result, "exit_status")) != 0) {
+        mark_as_possible(outcome->result);
+    }
 }
 
 enum hangar_status launch_job(const struct plan *plan, struct trace_writer *writer,
                               struct launch_outcome *outcome, struct hangar_error *error)
 {
     allow_many_descriptors();
-    struct launch launch = {.events = event_base_new()};
+    struct launch launch = {.events = event_base_new(), .warm = plan->warm};
     if (launch.events == NULL) {
         return hangar_error_set(error, HANGAR_ERR_SYSTEM, "cannot make an event loop");
     }
@@ -181,8 +198,9 @@ enum hangar_status launch_job(const struct plan *plan, struct trace_writer *writ
         event_base_free(launch.events);
         return HANGAR_ERR_SYSTEM;
     }
+    int trace_fd = launch.board->job.trace_fd; /* A warm simulator puts its own there. */
     interruptible = launch.board;
-    catch_interrupts();
+    launch_catch_interrupts(on_interrupt);
     run_in_world(plan, writer, &launch);
     interruptible = NULL;
 
@@ -190,8 +208,8 @@ enum hangar_status launch_job(const struct plan *plan, struct trace_writer *writ
     if (error->text[0] == '\0') {
         diagnose(plan, launch.board, writer != NULL, outcome);
     }
-    if (launch.board->job.trace_fd >= 0) {
-        close(launch.board->job.trace_fd);
+    if (trace_fd >= 0) {
+        close(trace_fd);
     }
     close(launch.board_fd);
     board_unmap(launch.board);

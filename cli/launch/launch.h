@@ -25,6 +25,7 @@ struct plan {
     uint64_t timeout_ns, patience_ns;
     bool tag_output;
     struct replay_plan replay;
+    struct warm_simulator *warm; /* For many runs of one job in sim; otherwise NULL. */
 };
 
 struct launch_outcome {
@@ -38,5 +39,8 @@ struct launch_outcome {
  * that the job could not run. Signals that would end the launcher stay caught afterwards. */
 enum hangar_status launch_job(const struct plan *plan, struct trace_writer *writer,
                               struct launch_outcome *outcome, struct hangar_error *error);
+
+/* For the signals by which a user stops a command. */
+void launch_catch_interrupts(void (*handler)(int signal));
 
 #endif

@@ -25,7 +25,8 @@ struct orders {
     board_ref platform_path;
     uint64_t timeout_ns, patience_ns; /* 0 for none. */
     struct orders_death death;
-    int output_fd; /* In sim: takes a struct output_frame, then its bytes. */
+    int output_fd; /* In sim: takes a struct output_frame, then its bytes. 0 drops the output. */
+    int server_fd; /* In sim, unless 0: the simulator stays, and takes its runs from here. */
 
     ATOMIC(int) interrupt_signal; /* From the launcher. */
     ATOMIC(uint64_t) elapsed_ns;  /* At the supervisor's latest look. */

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/launch/sim_driver_warm.h"
 #include "cli/launch/supervisor.h"
 #include "engine/base/memory.h"
 #include "engine/base/sites.h"
@@ -28,6 +29,22 @@ static struct {
     struct event_base *events;
 } driver;
 
+static void before_run(struct sim_config *config)
+{
+    if (orders_of(driver.board)->server_fd != 0) {
+        warm_serve(driver.board);
+    }
+    const struct explore_params *params = &driver.board->job.params.explore;
+    config->seed = driver.board->job.seed;
+    config->schedule = (struct sim_schedule){
+        .by_priority = params->thread_order == THREAD_ORDER_PRIORITY,
+        .priority_changes = (uint32_t)params->priority_changes,
+        .priority_steps = (uint32_t)params->priority_steps,
+        .pause_period = (uint32_t)params->pause_period,
+        .pause_max_ns = (uint64_t)params->pause_max_us * 1000,
+    };
+}
+
 void sim_driver_configure(struct sim_config *config)
 {
     static const char *const private_libraries[] = {"libmpich.so.12", NULL};
@@ -42,7 +59,7 @@ void sim_driver_configure(struct sim_config *config)
     for (uint32_t host = 0; host < board->job.host_count; host++) {
         driver.host_names[host] = board_host(board, host)->name;
     }
-    config->seed = board->job.seed;
+    config->before_run = before_run;
     config->platform_path = board_at(board, orders_of(board)->platform_path);
     config->hosts = driver.host_names;
     config->host_count = board->job.host_count;
@@ -68,7 +85,8 @@ void sim_driver_output(void *context, int fd, const char *bytes, size_t length)
         struct output_frame frame;
         char bytes[4000];
     } message;
-    for (size_t done = 0; done < length; done += message.frame.length) {
+    bool wanted = orders_of(driver.board)->output_fd != 0;
+    for (size_t done = 0; wanted && done < length; done += message.frame.length) {
         message.frame = (struct output_frame){place != NULL ? place->rank : 0, (uint32_t)fd,
                                               min_size(length - done, sizeof(message.bytes))};
         memcpy(message.bytes, bytes + done, message.frame.length);

@@ -4,7 +4,19 @@
 
 #include <event2/event.h>
 
+#include "cli/launch/keeper.h"
 #include "cli/launch/output.h"
+
+/* A simulator that loads the program, its libraries and the platform once, and forks for each run.
+ * Its runs may differ in their seeds, parameters and faults, and their output is dropped. All
+ * zeroes is one that has yet to start. */
+struct warm_simulator {
+    bool running;
+    struct keeper keeper;
+    int fd;
+};
+
+void warm_simulator_stop(struct warm_simulator *warm);
 
 /* What the launcher has ready before a world starts the job. */
 struct launch {
@@ -12,6 +24,7 @@ struct launch {
     int board_fd;
     struct event_base *events; /* Keep it running: it drains the recording. */
     struct output *output;
+    struct warm_simulator *warm; /* NULL to start afresh. Only sim looks at it. */
 };
 
 struct world {

@@ -132,7 +132,7 @@ static bool reap(void *world, uint32_t *rank, int *wait_status)
 
 static void kill_rank(void *world, uint32_t rank)
 {
-    keeper_kill(&((struct host_job *)world)->keeper, rank);
+    keeper_kill(&((struct host_job *)world)->keeper, rank, SIGKILL);
 }
 
 /* Sends `signal`, which may be 0, to the threads that have yet to answer, and counts them. */

@@ -7,7 +7,7 @@
 #include <sys/personality.h>
 #include <unistd.h>
 
-#include "cli/launch/keeper.h"
+#include "cli/launch/sim_driver_warm.h"
 #include "cli/launch/supervisor.h"
 #include "cli/launch/world.h"
 #include "cli/report.h"
@@ -18,7 +18,8 @@
 
 struct simulation {
     const struct launch *launch;
-    struct keeper keeper;
+    struct keeper *keeper;
+    bool stays; /* A warm simulator has finished the run, and can take another. */
     struct evbuffer *frames;
     int frames_fd;
     struct event *readable;
@@ -75,16 +76,9 @@ static void end_from_outside(const struct launch *launch, struct ending ending)
 }
 
 /* The process can die as a whole: in the loader, or of a signal from outside. */
-static void on_exit_report(evutil_socket_t fd, short what, void *argument)
+static void note_exit(const struct simulation *simulation, int wait_status)
 {
-    (void)fd, (void)what;
-    struct simulation *simulation = argument;
     struct board *board = simulation->launch->board;
-    uint32_t child = 0;
-    int wait_status = 0;
-    if (!keeper_reap(&simulation->keeper, &child, &wait_status)) {
-        return;
-    }
     event_base_loopbreak(simulation->launch->events);
     if (orders_of(board)->ended || orders_of(board)->refusal.text[0] != '\0') {
         return;
@@ -97,6 +91,29 @@ static void on_exit_report(evutil_socket_t fd, short what, void *argument)
         board_rank(board, 0)->exited = true;
     }
     end_from_outside(simulation->launch, ending);
+}
+
+static void on_exit_report(evutil_socket_t fd, short what, void *argument)
+{
+    (void)fd, (void)what;
+    struct simulation *simulation = argument;
+    uint32_t child = 0;
+    int wait_status = 0;
+    if (keeper_reap(simulation->keeper, &child, &wait_status)) {
+        note_exit(simulation, wait_status);
+    }
+}
+
+/* If the warm simulator itself has gone, its keeper will say how. */
+static void on_warm_report(evutil_socket_t fd, short what, void *argument)
+{
+    (void)what;
+    struct simulation *simulation = argument;
+    int wait_status = 0;
+    if (recv(fd, &wait_status, sizeof(wait_status), 0) == sizeof(wait_status)) {
+        simulation->stays = true;
+        note_exit(simulation, wait_status);
+    }
 }
 
 static uint64_t measure_progress(const struct board *board)
@@ -142,50 +159,110 @@ static void on_check(evutil_socket_t fd, short what, void *argument)
     event_base_loopbreak(simulation->launch->events);
 }
 
-static void follow(struct simulation *simulation)
+static void await_end(struct simulation *simulation)
 {
     struct event_base *events = simulation->launch->events;
     struct timeval period = timeval_of_ns(CHECK_NS);
     struct event *check = event_new(events, -1, EV_PERSIST, on_check, simulation);
     struct event *exits =
-        event_new(events, simulation->keeper.fd, EV_READ | EV_PERSIST, on_exit_report, simulation);
-    simulation->readable =
-        event_new(events, simulation->frames_fd, EV_READ | EV_PERSIST, on_frames, simulation);
-    simulation->frames = evbuffer_new();
+        event_new(events, simulation->keeper->fd, EV_READ | EV_PERSIST, on_exit_report, simulation);
     event_add(check, &period);
     event_add(exits, NULL);
-    event_add(simulation->readable, NULL);
     event_base_dispatch(events);
     event_free(exits);
     event_free(check);
+}
 
-    keeper_stop(&simulation->keeper);
+static void follow(struct simulation *simulation)
+{
+    simulation->readable = event_new(simulation->launch->events, simulation->frames_fd,
+                                     EV_READ | EV_PERSIST, on_frames, simulation);
+    simulation->frames = evbuffer_new();
+    event_add(simulation->readable, NULL);
+    await_end(simulation);
+    keeper_stop(simulation->keeper);
     while (read_frames(simulation)) {
     }
     event_free(simulation->readable);
     evbuffer_free(simulation->frames);
 }
 
-void world_run_in_sim(const struct launch *launch)
+/* Starts the simulator, which inherits one end of a new socket as `*shared_fd`. Returns the other
+ * end, or -1 with a refusal on the board. */
+static int start_simulator(struct simulation *simulation, int type, int *shared_fd)
 {
-    struct orders *orders = orders_of(launch->board);
+    struct hangar_error *refusal = &orders_of(simulation->launch->board)->refusal;
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0) {
-        hangar_error_set(&orders->refusal, HANGAR_ERR_SYSTEM, "cannot start the simulator: %s",
+    if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends) != 0) {
+        hangar_error_set(refusal, HANGAR_ERR_SYSTEM, "cannot start the simulator: %s",
                          strerror(errno));
-        return;
+        return -1;
     }
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
-    orders->output_fd = world_share_fd(ends[1]);
+    *shared_fd = world_share_fd(ends[1]);
     close(ends[1]);
-
-    struct simulation simulation = {
-        .launch = launch, .frames_fd = ends[0], .progress_ns = real_now_ns()};
     enum hangar_status status =
-        keeper_start(&simulation.keeper, 1, become_simulator, &simulation, &orders->refusal);
-    close(orders->output_fd);
-    if (status == HANGAR_OK) {
-        follow(&simulation);
+        keeper_start(simulation->keeper, 1, become_simulator, simulation, refusal);
+    close(*shared_fd);
+    if (status != HANGAR_OK) {
+        close(ends[0]);
+        return -1;
     }
-    close(ends[0]);
+    return ends[0];
+}
+
+static void run_afresh(const struct launch *launch)
+{
+    struct keeper keeper;
+    struct simulation simulation = {
+        .launch = launch, .keeper = &keeper, .progress_ns = real_now_ns()};
+    simulation.frames_fd =
+        start_simulator(&simulation, SOCK_STREAM, &orders_of(launch->board)->output_fd);
+    if (simulation.frames_fd >= 0) {
+        follow(&simulation);
+        close(simulation.frames_fd);
+    }
+}
+
+void warm_simulator_stop(struct warm_simulator *warm)
+{
+    if (warm->running) {
+        keeper_stop(&warm->keeper);
+        close(warm->fd);
+        warm->running = false;
+    }
+}
+
+static void run_warm(const struct launch *launch, struct warm_simulator *warm)
+{
+    struct simulation simulation = {
+        .launch = launch, .keeper = &warm->keeper, .progress_ns = real_now_ns()};
+    if (!warm->running) {
+        warm->fd =
+            start_simulator(&simulation, SOCK_SEQPACKET, &orders_of(launch->board)->server_fd);
+        if (warm->fd < 0) {
+            return;
+        }
+        warm->running = true;
+    }
+    struct warm_request request;
+    memcpy(warm_request_init(&request), &launch->board_fd, sizeof(int));
+    sendmsg(warm->fd, &request.message, MSG_NOSIGNAL);
+    struct event *report =
+        event_new(launch->events, warm->fd, EV_READ, on_warm_report, &simulation);
+    event_add(report, NULL);
+    await_end(&simulation);
+    event_free(report);
+    if (!simulation.stays) {
+        warm_simulator_stop(warm);
+    }
+}
+
+void world_run_in_sim(const struct launch *launch)
+{
+    if (launch->warm != NULL) {
+        run_warm(launch, launch->warm);
+    } else {
+        run_afresh(launch);
+    }
 }

@@ -1,7 +1,7 @@
 #include "sim/core/pacing.h"
 
 #include "sim/core/base.h"
-#include "sim/core/random.h"
+#include "sim/core/policy.h"
 #include "sim/core/scheduler.h"
 
 #define FRUITLESS_CALLS_PER_BACK_OFF 16
@@ -17,13 +17,7 @@
 
 volatile uint64_t sim_activity_count;
 
-static uint64_t calls_per_preemption;
 static uint64_t poll_patience_ns = SIM_NEVER;
-
-void sim_pacing_init(void)
-{
-    calls_per_preemption = UINT64_C(2) << sim_random_below(4);
-}
 
 static void back_off(struct sim_thread *self)
 {
@@ -44,10 +38,13 @@ bool sim_call_begin(void)
     if (self->visit != NULL) {
         return true;
     }
+    uint64_t pause_ns = sim_policy_pause_ns(self);
     if (++self->calls_since_wait > MAX_CALLS_WITHOUT_WAIT) {
         self->calls_since_wait -= CALLS_PER_FORCED_BACK_OFF;
         back_off(self);
-    } else if (self->process->ready_threads > 0 && sim_random_below(calls_per_preemption) == 0) {
+    } else if (pause_ns > 0) {
+        sim_pause(pause_ns);
+    } else if (self->process->ready_threads > 0 && sim_policy_preempts(self)) {
         sim_yield();
     }
     if (self->is_interruptible_anywhere) {

@@ -9,8 +9,6 @@
 extern volatile uint64_t sim_activity_count;
 
 /* Draws from the seed how often this run preempts. */
-void sim_pacing_init(void);
-
 /* The start of a simulated call: other threads may run here, so look at shared state only after.
  * False outside the simulation, where the call belongs to libc. */
 bool sim_call_begin(void);

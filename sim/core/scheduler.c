@@ -2,9 +2,9 @@
 
 #include "sim/core/base.h"
 #include "sim/core/pacing.h"
+#include "sim/core/policy.h"
 #include "sim/core/random.h"
 
-#define MAX_WAKE_DELAY_NS 100
 #define STEPS_BETWEEN_OUTSIDE_CHECKS 1024
 
 static struct sim_thread **ready;
@@ -29,10 +29,9 @@ static void remove_ready(struct sim_thread *thread)
     thread->process->ready_threads--;
 }
 
-/* The schedule policy: any thread that can run is as likely as any other. */
 static struct sim_thread *choose_thread(void)
 {
-    return ready[ready_count == 1 ? 0 : sim_random_below(ready_count)];
+    return ready_count == 1 ? ready[0] : sim_policy_choose(ready[sim_random_below(ready_count)]);
 }
 
 static void on_thread_timer(struct sim_timer *timer)
@@ -62,12 +61,9 @@ void sim_wake_at(struct sim_thread *thread, uint64_t time_ns)
     }
 }
 
-/* Half of all wake-ups are immediate, so that the woken thread can overtake its waker. The others
- * take time, so that threads which wake each other for ever do not stop the clock. */
 void sim_wake(struct sim_thread *thread)
 {
-    uint64_t draw = sim_random_below(UINT64_C(2) * MAX_WAKE_DELAY_NS);
-    sim_wake_at(thread, sim_after_ns(draw < MAX_WAKE_DELAY_NS ? draw + 1 : 0));
+    sim_wake_at(thread, sim_after_ns(sim_policy_wake_delay_ns()));
 }
 
 void sim_stir(struct sim_process *process)
@@ -128,11 +124,16 @@ void sim_sleep_until(const char *call, uint64_t deadline_ns)
     }
 }
 
+void sim_pause(uint64_t ns)
+{
+    park(sim_self, SIM_THREAD_WAKING, sim_after_ns(ns));
+}
+
 void sim_spend_ns(uint64_t ns)
 {
     if (sim_self != NULL && ns > 0) {
         sim_call_was_fruitful();
-        park(sim_self, SIM_THREAD_WAKING, sim_after_ns(ns));
+        sim_pause(ns);
     }
 }
 

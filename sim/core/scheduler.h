@@ -36,6 +36,9 @@ void sim_back_off(uint64_t deadline_ns, bool is_hopeless);
 
 void sim_sleep_until(const char *call, uint64_t deadline_ns);
 
+/* Takes the processor from the caller for a while. Nothing wakes it sooner. */
+void sim_pause(uint64_t ns);
+
 /* Lets the seed choose again among the threads that can run now, the caller included. */
 void sim_yield(void);
 

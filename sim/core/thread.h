@@ -42,6 +42,7 @@ struct sim_thread {
     int tid;
     enum sim_thread_state state;
     size_t ready_index;
+    int64_t priority; /* 0 until the policy needs one. */
 
     void *tcb;
     struct sim_stack stack;

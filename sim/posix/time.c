@@ -10,6 +10,7 @@
 
 #include "sim/core/base.h"
 #include "sim/core/pacing.h"
+#include "sim/core/policy.h"
 #include "sim/core/scheduler.h"
 
 #define REALTIME_EPOCH_NS (1704067200 * SIM_SECOND) /* The start of 2024, UTC. */
@@ -153,6 +154,7 @@ SIM_EXPORT int getrusage(__rusage_who_t who, struct rusage *usage)
 
 static int yield(void)
 {
+    sim_policy_demote(sim_self);
     sim_yield();
     sim_call_was_fruitless();
     return 0;

@@ -1,0 +1,96 @@
+/* A run uses only some of the techniques, as in swarm testing (Groce and others, ISSTA 2012). One
+ * technique can hide what another would show: a send that is synchronous races with nothing. */
+#include "replay/search/explore/draw.h"
+
+#include "replay/search/explore/dice.h"
+
+static const struct {
+    const char *name, *meaning;
+    void (*draw)(struct dice *dice);
+} techniques[TECHNIQUE_COUNT] = {
+    [TECHNIQUE_SYNCHRONOUS] = {"synchronous", "synchronous sends or collectives", draw_synchronous},
+    [TECHNIQUE_LIMITS] = {"limits", "other eager limits and protocols", draw_limits},
+    [TECHNIQUE_POOLS] = {"pools", "small pools and queues", draw_pools},
+    [TECHNIQUE_CONNECTIONS] = {"connections", "other ways to set up peers", draw_connections},
+    [TECHNIQUE_PRIORITIES] = {"priorities", "threads in priority order", draw_priorities},
+    [TECHNIQUE_PAUSES] = {"pauses", "threads that lose their processor", draw_pauses},
+    [TECHNIQUE_STALLS] = {"stalls", "stalled ranks", draw_stalls},
+    [TECHNIQUE_DELAYS] = {"delays", "delayed messages or connections", draw_delays},
+    [TECHNIQUE_FAULTS] = {"faults", "survivable faults", draw_faults},
+    [TECHNIQUE_FATAL_FAULTS] = {"fatal_faults", "fatal faults", draw_fatal_faults},
+    [TECHNIQUE_WILDCARDS] = {"wildcards", "wildcards freed from the trace", draw_wildcards},
+};
+
+const char *technique_name(enum technique technique)
+{
+    return techniques[technique].name;
+}
+
+const char *technique_meaning(enum technique technique)
+{
+    return techniques[technique].meaning;
+}
+
+static bool applies(enum technique technique, const struct explored_job *job)
+{
+    switch (technique) {
+    case TECHNIQUE_PRIORITIES:
+    case TECHNIQUE_PAUSES:
+        return job->simulated;
+    case TECHNIQUE_FATAL_FAULTS:
+        return job->fatal_faults;
+    case TECHNIQUE_WILDCARDS:
+        return job->played;
+    default:
+        return true;
+    }
+}
+
+/* A bit for each technique. A run has none, one, a few, or about half of them. */
+static uint32_t choose_mix(struct dice *dice)
+{
+    if (dice->draw->seed == 0 || dice_one_in(dice, 16)) {
+        return 0;
+    }
+    enum technique first = 0;
+    do {
+        first = (enum technique)dice_below(dice, TECHNIQUE_COUNT);
+    } while (!applies(first, dice->job));
+    uint32_t mix = 1U << first;
+    uint64_t eighths = 2 * dice_below(dice, 3);
+    for (enum technique technique = 0; technique < TECHNIQUE_COUNT; technique++) {
+        /* Freeing the wildcards does little unless something else changes the order. */
+        uint64_t chance = technique == TECHNIQUE_WILDCARDS ? 4 : eighths;
+        if (dice_below(dice, 8) < chance && applies(technique, dice->job)) {
+            mix |= 1U << technique;
+        }
+    }
+    return mix;
+}
+
+void draw_from_seed(struct draw *draw, const struct explored_job *job, uint64_t seed)
+{
+    draw->seed = seed;
+    draw->count = 0;
+    struct dice dice = {.job = job, .draw = draw};
+    uint32_t mix = choose_mix(&dice);
+    for (; dice.technique < TECHNIQUE_COUNT; dice.technique++) {
+        if ((mix >> dice.technique & 1) != 0) {
+            techniques[dice.technique].draw(&dice);
+        }
+    }
+}
+
+bool draw_resolve(const struct draw *draw, const struct params *stated, struct params *params)
+{
+    struct hangar_error error;
+    *params = *stated;
+    for (size_t i = 0; i < draw->count; i++) {
+        const struct drawn_setting *setting = &draw->settings[i];
+        if (setting->param != NULL &&
+            params_set(params, setting->param, setting->value, &error) != HANGAR_OK) {
+            return false;
+        }
+    }
+    return params_resolve(params, &error) == HANGAR_OK;
+}
