@@ -12,8 +12,13 @@
 
 /* What the program has not freed by MPI_Finalize stays the program's. */
 const struct object_class mpi_memory_class = {
-    sizeof(struct mpi_memory),      NULL, 0, 0xb4000000, MPI_ERR_BASE, "allocations",
-    "an address from MPI_Alloc_mem"};
+    .bytes = sizeof(struct mpi_memory),
+    .null_handle = 0,
+    .handle_bits = 0xb4000000,
+    .error = MPI_ERR_BASE,
+    .plural = "allocations",
+    .expected = "an address from MPI_Alloc_mem",
+};
 
 static bool check_kind(struct mpi_call *call, MPI_Info info, bool *on_device)
 {

@@ -19,13 +19,14 @@ struct mpi_attribute {
     void *value;
 };
 
-const struct object_class mpi_keyval_class = {sizeof(struct mpi_keyval),
-                                              NULL,
-                                              MPI_KEYVAL_INVALID,
-                                              0xa4000000,
-                                              MPI_ERR_KEYVAL,
-                                              "attribute keys",
-                                              "an attribute key that the program created"};
+const struct object_class mpi_keyval_class = {
+    .bytes = sizeof(struct mpi_keyval),
+    .null_handle = MPI_KEYVAL_INVALID,
+    .handle_bits = 0xa4000000,
+    .error = MPI_ERR_KEYVAL,
+    .plural = "attribute keys",
+    .expected = "an attribute key that the program created",
+};
 
 /* ---- A communicator's list, oldest first. ---- */
 

@@ -23,13 +23,15 @@ static void release_comm(void *object)
     free(comm->attributes);
 }
 
-const struct object_class mpi_comm_class = {sizeof(struct mpi_comm),
-                                            release_comm,
-                                            MPI_COMM_NULL,
-                                            0x84000000,
-                                            MPI_ERR_COMM,
-                                            "communicators",
-                                            "a communicator that has been created and not freed"};
+const struct object_class mpi_comm_class = {
+    .bytes = sizeof(struct mpi_comm),
+    .release = release_comm,
+    .null_handle = MPI_COMM_NULL,
+    .handle_bits = 0x84000000,
+    .error = MPI_ERR_COMM,
+    .plural = "communicators",
+    .expected = "a communicator that has been created and not freed",
+};
 
 static void set_groups(struct mpi_comm *comm, struct mpi_members *members,
                        struct mpi_members *remote)

@@ -21,13 +21,14 @@ static void release_handle(void *object)
 }
 
 const struct object_class mpi_datatype_class = {
-    sizeof(struct datatype_handle),
-    release_handle,
-    MPI_DATATYPE_NULL,
-    0xcc000000,
-    MPI_ERR_TYPE,
-    "datatypes",
-    "a predefined datatype, or one that has been created and not freed"};
+    .bytes = sizeof(struct datatype_handle),
+    .release = release_handle,
+    .null_handle = MPI_DATATYPE_NULL,
+    .handle_bits = 0xcc000000,
+    .error = MPI_ERR_TYPE,
+    .plural = "datatypes",
+    .expected = "a predefined datatype, or one that has been created and not freed",
+};
 
 const struct mpi_datatype *mpi_datatype_find(MPI_Datatype handle)
 {

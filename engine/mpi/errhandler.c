@@ -9,13 +9,14 @@ struct mpi_errhandler {
 };
 
 const struct object_class mpi_errhandler_class = {
-    sizeof(struct mpi_errhandler),
-    NULL,
-    MPI_ERRHANDLER_NULL,
-    0x94000000,
-    MPI_ERR_ARG,
-    "error handlers",
-    "MPI_ERRORS_ARE_FATAL, MPI_ERRORS_ABORT, MPI_ERRORS_RETURN or a handler that has been created"};
+    .bytes = sizeof(struct mpi_errhandler),
+    .null_handle = MPI_ERRHANDLER_NULL,
+    .handle_bits = 0x94000000,
+    .error = MPI_ERR_ARG,
+    .plural = "error handlers",
+    .expected = "MPI_ERRORS_ARE_FATAL, MPI_ERRORS_ABORT, MPI_ERRORS_RETURN or a handler that has "
+                "been created",
+};
 
 MPI_Comm_errhandler_function *mpi_errhandler_function(const struct mpi *mpi, MPI_Errhandler handler)
 {

@@ -262,6 +262,16 @@ static void find_divisors(struct factoring *search, int product)
     search->divisor_count = count;
 }
 
+/* Whether `count` factors of at most `largest` can make `product`. */
+static bool can_reach(int largest, int count, int product)
+{
+    int64_t reached = 1;
+    for (; count > 0 && reached < product; count--) {
+        reached *= largest;
+    }
+    return reached >= product;
+}
+
 /* The best factors are those whose first and last are closest; among equals, the first found. */
 static void factor(struct factoring *search, int index, int product)
 {
@@ -277,7 +287,8 @@ static void factor(struct factoring *search, int index, int product)
         if (divisor > product || (index > 0 && divisor > trial[index - 1])) {
             return;
         }
-        if (product % divisor == 0) {
+        bool promising = best[0] == 0 || trial[0] - divisor < best[0] - best[last];
+        if (promising && product % divisor == 0 && can_reach(divisor, last - index + 1, product)) {
             factor(search, index + 1, product / divisor);
         }
     }

@@ -75,13 +75,15 @@ static void release_group(void *object)
     mpi_members_release(((struct mpi_group *)object)->members);
 }
 
-const struct object_class mpi_group_class = {sizeof(struct mpi_group),
-                                             release_group,
-                                             MPI_GROUP_NULL,
-                                             0x88000000,
-                                             MPI_ERR_GROUP,
-                                             "groups",
-                                             "a group that has been created and not freed"};
+const struct object_class mpi_group_class = {
+    .bytes = sizeof(struct mpi_group),
+    .release = release_group,
+    .null_handle = MPI_GROUP_NULL,
+    .handle_bits = 0x88000000,
+    .error = MPI_ERR_GROUP,
+    .plural = "groups",
+    .expected = "a group that has been created and not freed",
+};
 
 void mpi_groups_init(struct mpi *mpi)
 {

@@ -23,13 +23,15 @@ static void release_info(void *object)
     free(((struct mpi_info *)object)->entries);
 }
 
-const struct object_class mpi_info_class = {sizeof(struct mpi_info),
-                                            release_info,
-                                            MPI_INFO_NULL,
-                                            0x9c000000,
-                                            MPI_ERR_INFO,
-                                            "info objects",
-                                            "an info object that has been created and not freed"};
+const struct object_class mpi_info_class = {
+    .bytes = sizeof(struct mpi_info),
+    .release = release_info,
+    .null_handle = MPI_INFO_NULL,
+    .handle_bits = 0x9c000000,
+    .error = MPI_ERR_INFO,
+    .plural = "info objects",
+    .expected = "an info object that has been created and not freed",
+};
 
 /* info->count if there is no such key. */
 static size_t index_of(const struct mpi_info *info, const char *key)

@@ -149,13 +149,13 @@ struct mpi_op {
 };
 
 const struct object_class mpi_op_class = {
-    sizeof(struct mpi_op),
-    NULL,
-    MPI_OP_NULL,
-    0x98000000,
-    MPI_ERR_OP,
-    "reduction operations",
-    "a predefined reduction operation, or one that has been created and not freed"};
+    .bytes = sizeof(struct mpi_op),
+    .null_handle = MPI_OP_NULL,
+    .handle_bits = 0x98000000,
+    .error = MPI_ERR_OP,
+    .plural = "reduction operations",
+    .expected = "a predefined reduction operation, or one that has been created and not freed",
+};
 
 /* The function takes an int, and only MPI_Reduce_scatter can have more elements than that. */
 static void combine_by_function(const struct coll_op *op, const void *left, void *right,

@@ -11,13 +11,13 @@ struct mpi_message {
 };
 
 const struct object_class mpi_message_class = {
-    sizeof(struct mpi_message),
-    NULL,
-    MPI_MESSAGE_NULL,
-    0xb0000000,
-    MPI_ERR_REQUEST,
-    "matched messages",
-    "a message that a matched probe took, and that has not been received"};
+    .bytes = sizeof(struct mpi_message),
+    .null_handle = MPI_MESSAGE_NULL,
+    .handle_bits = 0xb0000000,
+    .error = MPI_ERR_REQUEST,
+    .plural = "matched messages",
+    .expected = "a message that a matched probe took, and that has not been received",
+};
 
 static MPI_Message message_create(struct mpi_call *call, struct pml_arrival *arrival,
                                   struct mpi_transfer receive)

@@ -85,13 +85,15 @@ static void release_request(void *object)
     mpi_holds_release(request->holds);
 }
 
-const struct object_class mpi_request_class = {sizeof(struct mpi_request),
-                                               release_request,
-                                               MPI_REQUEST_NULL,
-                                               0xac000000,
-                                               MPI_ERR_REQUEST,
-                                               "requests",
-                                               "a request that has not been completed"};
+const struct object_class mpi_request_class = {
+    .bytes = sizeof(struct mpi_request),
+    .release = release_request,
+    .null_handle = MPI_REQUEST_NULL,
+    .handle_bits = 0xac000000,
+    .error = MPI_ERR_REQUEST,
+    .plural = "requests",
+    .expected = "a request that has not been completed",
+};
 
 MPI_Request mpi_request_create(struct mpi_call *call, struct mpi_operation operation)
 {

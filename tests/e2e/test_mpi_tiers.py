@@ -79,6 +79,17 @@ def test_hang_is_explained_and_replays(jobs, program, name, how, call, marker):
                                                    for wait in waits}
 
 
+def test_hang_between_groups_names_ranks_of_the_world(simulated, program):
+    waits = simulated.run(4, program("mpi_forms.c"), "hang").expect(110).json["waits"]
+    assert [(wait["rank"], wait["peer"]) for wait in waits] == [(0, 1), (1, 0), (2, 3), (3, 2)]
+
+
+@pytest.mark.parametrize("strain", TRANSPORTS["tcp"].strained)
+def test_requests_on_a_strained_transport(jobs, program, strain):
+    for seed in range(count(1, 30)):
+        jobs.passes(2, "--seed", seed, *jobs.transport.strained[strain], program("mpi_requests.c"))
+
+
 def test_program_built_for_mpich(simulated, tmp_path):
     """It uses the ABI's variables and callbacks, as well as its functions."""
     built = tmp_path / "for_mpich"

@@ -1,4 +1,5 @@
-/* The collectives, blocking and not, within a group and between two. Needs 2 to 8 ranks. */
+/* The collectives, blocking and not, within a group and between two. Needs 2 to 8 ranks. With an
+ * argument, each waits for its opposite in the other group. */
 #include "mpi_check.h"
 
 enum {
@@ -197,16 +198,40 @@ static void derived_from(MPI_Comm between)
     messages_between(derived);
 }
 
-int main(void)
+/* Several searches for a context at once, among ranks that have different ones in use. */
+static void many_duplicates(void)
+{
+    MPI_Comm copies[40], own_copies[4000];
+    MPI_Request requests[LENGTH(copies)];
+    for (int i = 0; rank == 1 && i < LENGTH(own_copies); i++) {
+        MPI_Comm_dup(MPI_COMM_SELF, &own_copies[i]);
+    }
+    for (int i = 0; i < LENGTH(copies); i++) {
+        MPI_Comm_idup(MPI_COMM_WORLD, &copies[i], &requests[i]);
+    }
+    MPI_Waitall(LENGTH(copies), requests, MPI_STATUSES_IGNORE);
+    for (int i = 0; i < LENGTH(copies); i++) {
+        int total;
+        MPI_Allreduce(&i, &total, 1, MPI_INT, MPI_SUM, copies[i]);
+        CHECK(total == i * size);
+    }
+}
+
+int main(int argc, char **argv)
 {
     MPI_Comm half, between;
+    (void)argv;
     start(MPI_THREAD_SINGLE);
     run_on(MPI_COMM_WORLD);
     in_rank_order(2);
     in_rank_order(1500);
     MPI_Comm_split(MPI_COMM_WORLD, rank % 2, 0, &half);
     MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - rank % 2, 9, &between);
+    if (argc > 1) {
+        MPI_Recv(in, 1, MPI_INT, rank / 2, 0, between, MPI_STATUS_IGNORE);
+    }
     run_on(between);
     derived_from(between);
+    many_duplicates();
     return finish();
 }

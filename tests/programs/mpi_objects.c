@@ -87,7 +87,9 @@ static void exchange(MPI_Comm comm, int count, const int *sources, const int *ed
 static MPI_Comm grid(void)
 {
     MPI_Comm comm, row;
-    int dims[3] = {0}, periods[2], coords[2], sources[4], result;
+    int dims[3] = {0}, many[40] = {0}, periods[2], coords[2], sources[4], result;
+    MPI_Dims_create(735134400, 40, many);
+    CHECK(many[0] == 17 && many[39] == 1);
     MPI_Dims_create(72, 3, dims);
     CHECK(dims[0] == 6 && dims[1] == 4 && dims[2] == 3);
     MPI_Dims_create(size, 2, memset(dims, 0, sizeof dims));
