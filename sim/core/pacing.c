@@ -4,7 +4,8 @@
 #include "sim/core/policy.h"
 #include "sim/core/scheduler.h"
 
-#define FRUITLESS_CALLS_PER_BACK_OFF 16
+/* A prime, so that a loop which reads the clock at several places sees time pass between each two. */
+#define FRUITLESS_CALLS_PER_BACK_OFF 17
 #define MIN_BACK_OFF_NS SIM_US
 #define MAX_BACK_OFF_NS SIM_MS
 /* A back-off is this fraction of the time spent polling, which bounds how late the loop ends. */

@@ -18,6 +18,18 @@ static void expect_phase(int initialized, int finalized)
     CHECK(flag == finalized);
 }
 
+/* As the OSU benchmarks compute for a set time: only what passes between two readings counts. */
+static void add_up_intervals(void)
+{
+    double total = 0;
+    for (int i = 0; total < 1e-5; i++) {
+        CHECK(i < 100000);
+        double before = MPI_Wtime();
+        total += MPI_Wtime() - before;
+    }
+    MPI_Wtime(); /* So that a second loop starts one reading out of step. */
+}
+
 int main(void)
 {
     char text[MPI_MAX_ERROR_STRING];
@@ -27,6 +39,8 @@ int main(void)
     CHECK(first >= 3);
     start(MPI_THREAD_FUNNELED);
     expect_phase(1, 0);
+    add_up_intervals();
+    add_up_intervals();
     MPI_Query_thread(&first);
     MPI_Is_thread_main(&second);
     CHECK(first == MPI_THREAD_FUNNELED && second);
