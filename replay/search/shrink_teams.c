@@ -1,0 +1,216 @@
+/* Works out who is in each communicator and group, and which calls are one collective. */
+#include <stdlib.h>
+
+#include "engine/base/memory.h"
+#include "replay/search/shrink_link.h"
+
+static struct team *new_team(struct script *script, uint64_t id, const uint32_t *ranks, size_t size)
+{
+    struct team *team = script_alloc(script, 1, sizeof(*team));
+    *team = (struct team){.id = id, .size = size, .ranks = ranks};
+    return team;
+}
+
+const struct team *teams_make_world(struct script *script)
+{
+    uint32_t *ranks = script_alloc(script, script->rank_count, sizeof(*ranks));
+    for (uint32_t rank = 0; rank < script->rank_count; rank++) {
+        ranks[rank] = rank;
+    }
+    return new_team(script, hash_mix(1, CALL_COMM_WORLD), ranks, script->rank_count);
+}
+
+const struct team *teams_named(struct linker *linker, const struct step *step, size_t at,
+                               char letter)
+{
+    static const struct team nobody;
+    int64_t name = step->call.arguments[at];
+    uint32_t rank = step->strand->rank;
+    if (step->makers[at] != NULL) {
+        return step->makers[at]->made;
+    }
+    if (letter == 'g') {
+        return name == CALL_GROUP_EMPTY ? &nobody : NULL;
+    }
+    if (name == CALL_COMM_SELF) {
+        return new_team(linker->script, hash_mix(hash_mix(1, CALL_COMM_SELF), rank),
+                        &linker->world->ranks[rank], 1);
+    }
+    return name == CALL_COMM_WORLD ? linker->world : NULL;
+}
+
+/* ---- Groups. ---- */
+
+static bool lists(const struct call *call, size_t member)
+{
+    for (size_t at = 4; at < call->argument_count; at++) {
+        if (call->arguments[at] == (int64_t)member) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void teams_add_group(struct linker *linker, struct step *step)
+{
+    const struct team *from = step->team;
+    const struct call *call = &step->call;
+    bool included = step->form->role == ROLE_GROUP_INCL;
+    uint32_t *ranks =
+        script_alloc(linker->script, max_size(from->size, call->argument_count), sizeof(*ranks));
+    size_t size = 0;
+    for (size_t at = 4; included && at < call->argument_count; at++) {
+        if (team_member(from, call->arguments[at]) >= 0) {
+            ranks[size++] = from->ranks[call->arguments[at]];
+        }
+    }
+    for (size_t member = 0; !included && member < from->size; member++) {
+        if (!lists(call, member)) {
+            ranks[size++] = from->ranks[member];
+        }
+    }
+    step->made = new_team(linker->script, 0, ranks, size);
+    if (size == 0) {
+        step->makes = 0;
+    }
+}
+
+/* ---- Splits, which is what grids are too. ---- */
+
+static int64_t grid_color(const struct step *step, uint64_t member)
+{
+    const int64_t *dimensions = step->call.arguments + 3;
+    for (int64_t i = 1; i <= dimensions[0] && dimensions[i] > 0; i++) {
+        member /= (uint64_t)dimensions[i];
+    }
+    return member == 0 ? 0 : SCRIPT_UNDEFINED;
+}
+
+/* Numbers the coordinates that do not remain. */
+static int64_t subgrid_color(const struct step *step, uint64_t member)
+{
+    const struct team *grid = step->team;
+    uint64_t color = 0;
+    for (size_t i = min_size(grid->dimension_count, (size_t)step->call.arguments[2]); i-- > 0;) {
+        uint64_t length = grid->dimensions[i] > 0 ? (uint64_t)grid->dimensions[i] : 1;
+        color = step->call.arguments[3 + i] != 0 ? color : color * length + member % length;
+        member /= length;
+    }
+    return (int64_t)(color & INT32_MAX);
+}
+
+static int64_t color_of(const struct script *script, const struct step *step)
+{
+    int64_t given = step->call.arguments[2];
+    uint32_t rank = step->strand->rank;
+    switch (step->form->role) {
+    case ROLE_SPLIT_BY_HOST:
+        return given == SCRIPT_UNDEFINED ? given : (int64_t)script->trace->header.placement[rank];
+    case ROLE_GRID:
+        return grid_color(step, (uint64_t)team_find(step->team, rank));
+    case ROLE_SUBGRID:
+        return subgrid_color(step, (uint64_t)team_find(step->team, rank));
+    default:
+        return given;
+    }
+}
+
+static int in_split_order(const void *a, const void *b)
+{
+    const struct step *steps[] = {*(struct step *const *)a, *(struct step *const *)b};
+    int64_t order = steps[0]->color - steps[1]->color;
+    if (order == 0 && steps[0]->form->role <= ROLE_SPLIT_BY_HOST) {
+        order = steps[0]->call.arguments[3] - steps[1]->call.arguments[3];
+    }
+    if (order == 0) {
+        order = team_find(steps[0]->team, steps[0]->strand->rank) -
+                team_find(steps[1]->team, steps[1]->strand->rank);
+    }
+    return (order > 0) - (order < 0);
+}
+
+static void give_dimensions(struct script *script, const struct step *step, struct team *team)
+{
+    const int64_t *arguments = step->call.arguments;
+    if (step->form->role == ROLE_GRID) {
+        team->dimension_count = (size_t)arguments[3];
+        team->dimensions = arguments + 4;
+    } else if (step->form->role == ROLE_SUBGRID) {
+        size_t count = min_size(step->team->dimension_count, (size_t)arguments[2]);
+        int64_t *remaining = script_alloc(script, count, sizeof(*remaining));
+        for (size_t i = 0; i < count; i++) {
+            remaining[team->dimension_count] = step->team->dimensions[i];
+            team->dimension_count += arguments[3 + i] != 0;
+        }
+        team->dimensions = remaining;
+    }
+}
+
+static void finish_split(struct script *script, struct pointers *members, uint64_t key)
+{
+    qsort((void *)members->items, members->count, sizeof(void *), in_split_order);
+    uint32_t *ranks = script_alloc(script, members->count, sizeof(*ranks));
+    struct team *team = NULL;
+    for (size_t i = 0; i < members->count; i++) {
+        struct step *step = members->items[i];
+        if (team == NULL || step->color != ((struct step *)members->items[i - 1])->color) {
+            team = new_team(script, hash_mix(key, (uint64_t)step->color), &ranks[i], 0);
+            give_dimensions(script, step, team);
+        }
+        ranks[i] = step->strand->rank;
+        team->size++;
+        step->made = team;
+    }
+}
+
+/* ---- Collectives. ---- */
+
+static uint64_t mix_members(uint64_t hash, const struct team *team)
+{
+    for (size_t i = 0; i < team->size; i++) {
+        hash = hash_mix(hash, team->ranks[i]);
+    }
+    return hash;
+}
+
+static void copy_team(struct script *script, struct step *step, const struct team *members,
+                      uint64_t key)
+{
+    struct team *team = script_alloc(script, 1, sizeof(*team));
+    *team = *members;
+    team->id = mix_members(key, members);
+    step->made = team;
+    if (team_find(members, step->strand->rank) < 0) {
+        step->makes = 0;
+    }
+}
+
+/* The nth call of a kind on a communicator meets the nth of the other members. */
+void teams_add_collective(struct linker *linker, struct step *step)
+{
+    enum role role = step->form->role;
+    const struct team *members =
+        role >= ROLE_CREATE ? teams_named(linker, step, 2, 'g') : step->team;
+    if (members == NULL) {
+        return;
+    }
+    uint64_t key = hash_mix(step->team->id, step->call.kind);
+    if (role == ROLE_CREATE_IN_GROUP) {
+        key = hash_mix(mix_members(key, members), (uint64_t)step->call.arguments[3]);
+    }
+    key = hash_mix(key, units_count(linker, hash_mix(key, step->strand->rank)));
+    struct meeting *meeting = units_meeting(linker, key);
+    meeting->expected = max_size(1, (role == ROLE_CREATE_IN_GROUP ? members : step->team)->size);
+    pointers_add(&meeting->givers, step);
+    if (role == ROLE_DUP || role >= ROLE_CREATE) {
+        copy_team(linker->script, step, members, key);
+    } else if (role != ROLE_COLLECTIVE) {
+        step->color = color_of(linker->script, step);
+        if (step->color == SCRIPT_UNDEFINED) {
+            step->makes = 0;
+        }
+        if (meeting->givers.count == meeting->expected) {
+            finish_split(linker->script, &meeting->givers, key);
+        }
+    }
+}
