@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/base/defect.h"
 #include "engine/base/gate.h"
 #include "engine/base/memory.h"
 #include "engine/base/verbose.h"
@@ -150,7 +151,8 @@ struct engine *engine_start(enum engine_threads threads)
 void engine_stop(struct engine *engine)
 {
     struct btl_context *context = &engine->context;
-    fence(engine, context->inbox, "MPI_Finalize");
+    bool progresses = !defect_is_on(&context->place, DEFECT_FINALIZE_FENCE);
+    fence(engine, progresses ? context->inbox : NULL, "MPI_Finalize");
     if (engine->bml.closes_together) {
         fence(engine, NULL, "MPI_Finalize, before connections close");
     }

@@ -15,7 +15,7 @@
 
 const struct fault_type fault_types[FAULT_KIND_COUNT] = {
     [FAULT_EMPTY_POOL] = {"empty-pool", "The transports have no descriptor for a while",
-                          "a descriptor asked for", true, false, MS},
+                          "a descriptor, or a completion entry of ofi, asked for", true, false, MS},
     [FAULT_REGISTRATION] = {"registration", "A buffer cannot be registered, and goes by copy",
                             "a registration", true, false, 0},
     [FAULT_MODEX] = {"modex", "Looking up a peer's address fails", "a lookup", true, false, 0},

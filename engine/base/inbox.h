@@ -39,6 +39,12 @@ struct inbox_source {
     void (*discard)(struct inbox_event *event);
 };
 
+/* Added to a channel's number, it names the channel of that one's end. A replay may take the end
+ * before events that a reset had lost. */
+enum {
+    INBOX_CHANNEL_END = 1 << 30
+};
+
 /* An event is named by source, peer and channel, and by its place among the events with that same
  * name. So a channel's events must come in one order in every run and every world. */
 struct inbox_event {
@@ -97,6 +103,9 @@ void inbox_nudge(struct inbox *inbox);
 void inbox_count_unsent(struct inbox *inbox, int change);
 
 /* ---- For the engine. ---- */
+
+/* From now on progress stops at this source, as if it always had more to do. */
+void inbox_stop_at(struct inbox *inbox, const struct inbox_source *source);
 
 /* Hands up what has arrived, without blocking. */
 void inbox_poll(struct inbox *inbox);

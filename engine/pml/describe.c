@@ -209,6 +209,7 @@ void pml_inspect(void *argument)
     if (pml->record->awaiting_memory > 0) {
         note_registrations(pml);
     }
+    note_queue(place, "asynchronous device copies", pml->copy_count);
     note_queue(place, "headers for unknown communicators", bounded_length(&pml->early));
     const struct pml_comm *comm = NULL;
     for (size_t cursor = 0; (comm = map_next(&pml->comms, &cursor)) != NULL;) {

@@ -52,6 +52,9 @@ struct pml {
     uint64_t last_name, last_stamp, last_admission;
     struct list ready_batches;
     struct inbox_source device_stream;
+    bool watches_stream;
+    struct list unwatched_copies;
+    size_t copy_count; /* Begun, and not seen to end. */
     struct inbox_source refills;
     struct inbox_event refill; /* Posted while a fault keeps the descriptors away. */
 };
@@ -334,6 +337,9 @@ void pml_recv_check_done(struct pml_request *request);
 /* ---- staging.c: device memory. ---- */
 
 void pml_staging_init(struct pml *pml);
+
+/* Has progress look for copies that have ended, if it does not yet. */
+void pml_staging_watch(struct pml *pml);
 
 /* What the request's memory allows on its endpoint. */
 size_t pml_eager_bytes(const struct pml_request *request);

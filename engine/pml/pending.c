@@ -3,6 +3,8 @@
  * Each transport has its own four, so that a shortage in one strands nothing in another. */
 #include "engine/pml/internal.h"
 
+#include "engine/base/defect.h"
+
 static const struct btl *transport_of(enum pml_queue queue, const struct list *node)
 {
     switch (queue) {
@@ -25,6 +27,9 @@ void pml_defer(struct pml *pml, enum pml_queue queue, struct list *node)
 {
     list_push_back(&pml->pending[transport_of(queue, node)->index][queue], node);
     count_pending(pml, 1);
+    if (queue == QUEUE_SENDS) {
+        pml_staging_watch(pml);
+    }
 }
 
 void pml_defer_request(struct pml *pml, struct pml_request *request)
@@ -108,7 +113,9 @@ void pml_retry_pending(struct pml *pml)
         pml->retry_pending = false;
         pml_match_stalled_peers(pml);
         for (size_t btl = 0; btl < pml->bml->btl_count && pml->pending_count > 0; btl++) {
-            retry_queue(pml, &pml->pending[btl][QUEUE_PACKETS], retry_packet);
+            if (!defect_is_on(&pml->context->place, DEFECT_STRANDED_ACK)) {
+                retry_queue(pml, &pml->pending[btl][QUEUE_PACKETS], retry_packet);
+            }
             retry_queue(pml, &pml->pending[btl][QUEUE_RECVS], retry_request);
             retry_queue(pml, &pml->pending[btl][QUEUE_SENDS], retry_request);
             retry_queue(pml, &pml->pending[btl][QUEUE_RDMA], retry_transfer);

@@ -273,6 +273,11 @@ bool pml_send_resume(struct pml_request *request)
     }
     bool started = start(request);
     request->peer->unstarted_sends -= started;
+    if (started && request->send.in_flight == 0 &&
+        defect_is_on(gate_place(), DEFECT_PENDING_RECURSION)) {
+        pml_of(request)->retry_pending = true;
+        pml_retry_pending(pml_of(request));
+    }
     return started;
 }
 

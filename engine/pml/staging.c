@@ -3,6 +3,7 @@
  * when that is handed up, so nothing can rely on them sooner. */
 #include <stdlib.h>
 
+#include "engine/base/defect.h"
 #include "engine/base/memory.h"
 #include "engine/pml/internal.h"
 
@@ -29,7 +30,21 @@ static void start_copy(struct pml *pml, enum copy_direction direction, struct co
                                  (int64_t)copy.bytes, (int64_t)copy.header.offset});
     copy.event = (struct inbox_event){.source = &pml->device_stream, .kind = direction};
     struct copy *started = memory_copy(&copy, sizeof(copy));
-    inbox_post(pml->context->inbox, &started->event);
+    pml->copy_count++;
+    if (pml->watches_stream || direction == COPY_OUT) {
+        inbox_post(pml->context->inbox, &started->event);
+    } else {
+        list_push_back(&pml->unwatched_copies, &started->event.node);
+    }
+}
+
+void pml_staging_watch(struct pml *pml)
+{
+    pml->watches_stream = true;
+    struct list *node = NULL;
+    while ((node = list_pop_front(&pml->unwatched_copies)) != NULL) {
+        inbox_post(pml->context->inbox, container_of(node, struct inbox_event, node));
+    }
 }
 
 bool pml_stage_out(struct pml_request *request, struct btl_frag *frag,
@@ -85,6 +100,7 @@ static void on_copied(struct inbox_source *source, struct inbox_event *event)
 {
     struct pml *pml = container_of(source, struct pml, device_stream);
     lock_acquire(&pml->lock);
+    pml->copy_count--;
     (event->kind == COPY_OUT ? finish_copy_out
                              : finish_copy_in)(container_of(event, struct copy, event));
     pml_unlock(pml);
@@ -98,6 +114,8 @@ void pml_staging_init(struct pml *pml)
     pml->device_stream =
         (struct inbox_source){SOURCE_DEVICE, "device", event_names, on_copied, discard_copy};
     inbox_add_source(pml->context->inbox, &pml->device_stream);
+    list_init(&pml->unwatched_copies);
+    pml->watches_stream = !defect_is_on(&pml->context->place, DEFECT_GPU_BCAST);
 }
 
 bool pml_may_use_rdma(const struct pml_request *request, size_t bytes)

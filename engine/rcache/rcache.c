@@ -75,9 +75,11 @@ void rcache_destroy(struct rcache *cache)
 
 static void retire_stale(struct rcache *cache)
 {
-    if (!atomic_exchange(&cache->index.has_stale, false)) {
+    if (cache->index.count == 0 ||
+        !atomic_load_explicit(&cache->index.has_stale, memory_order_relaxed)) {
         return;
     }
+    cache->index.has_stale = false;
     for (size_t i = cache->index.count; i-- > 0;) {
         if (cache->index.entries[i]->stale) {
             retire(cache, cache->index.entries[i]);
@@ -191,12 +193,19 @@ struct rcache_entry *rcache_acquire(struct rcache *cache, void *base, size_t byt
 
 void rcache_release(struct rcache *cache, struct rcache_entry *entry)
 {
-    if (defect_is_on(&cache->context->place, DEFECT_MR_CACHE_RACE) && cache->leaves_pinned) {
-        drop_user(cache, entry);
+    lock_acquire(&cache->lock);
+    drop_user(cache, entry);
+    lock_release(&cache->lock);
+}
+
+void rcache_prune(struct rcache *cache)
+{
+    if (cache->leaves_pinned && defect_is_on(&cache->context->place, DEFECT_MR_CACHE_RACE)) {
+        retire_stale(cache);
         return;
     }
     lock_acquire(&cache->lock);
-    drop_user(cache, entry);
+    retire_stale(cache);
     lock_release(&cache->lock);
 }
 

@@ -43,6 +43,9 @@ struct rcache_entry *rcache_acquire(struct rcache *cache, void *base, size_t byt
                                     enum rcache_memory memory);
 void rcache_release(struct rcache *cache, struct rcache_entry *entry);
 
+/* Unpins what has been freed since the last call. For the end of a transfer. */
+void rcache_prune(struct rcache *cache);
+
 /* The bytes that eviction cannot free. Safe in a signal handler. */
 size_t rcache_bytes_in_use(const struct rcache *cache);
 

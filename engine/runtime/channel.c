@@ -9,6 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "engine/base/defect.h"
+#include "engine/base/gate.h"
 #include "engine/base/memory.h"
 
 /* With the launcher gone there is nobody to report to, or to end this rank. */
@@ -78,7 +80,8 @@ enum hangar_status runtime_channel_open(struct runtime_channel *channel, const s
         return hangar_error_set(error, HANGAR_ERR_SYSTEM, "cannot reach the launcher: %s",
                                 strerror(errno));
     }
-    setsockopt(channel->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    channel->splits = defect_is_on(gate_place(), DEFECT_SPLIT_WRITE);
+    setsockopt(channel->fd, IPPROTO_TCP, TCP_NODELAY, &(int){!channel->splits}, sizeof(int));
     channel->input = evbuffer_new();
     channel->readable =
         event_new(reactor->events, channel->fd, EV_READ | EV_PERSIST, on_readable, channel);
@@ -107,6 +110,7 @@ void runtime_channel_send(struct runtime_channel *channel, struct runtime_header
         {&header, sizeof(header)}, {(void *)key, key_bytes}, {(void *)value, value_bytes}};
     struct msghdr message = {.msg_iov = parts, .msg_iovlen = ARRAY_LENGTH(parts)};
     for (size_t left = sizeof(header) + header.payload_bytes; left > 0;) {
+        message.msg_iovlen = channel->splits && parts[0].iov_len > 0 ? 1 : ARRAY_LENGTH(parts);
         ssize_t count = sendmsg(channel->fd, &message, MSG_NOSIGNAL);
         if (count < 0 && errno != EINTR) {
             lose_launcher();

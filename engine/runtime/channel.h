@@ -16,6 +16,7 @@ struct runtime_event {
 
 struct runtime_channel {
     int fd;
+    bool splits; /* Header and payload go in two writes. */
     struct event *readable;
     struct evbuffer *input;
     struct inbox *inbox;

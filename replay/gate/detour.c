@@ -7,11 +7,13 @@
 #include "engine/base/notes.h"
 
 #define NEVER INT64_MAX
+#define EVERY_CHANNEL (-1)
 
 struct queue {
     struct list node, events;
     const struct inbox_source *source; /* NULL for those that are lost. */
     int32_t peer;
+    int64_t channel; /* Or EVERY_CHANNEL. */
     int64_t due_ns;
 };
 
@@ -20,25 +22,27 @@ void detour_init(struct detour *detour)
     list_init(&detour->queues);
 }
 
+/* The queue that an event on this channel must join, if any. */
 static struct queue *find_queue(const struct detour *detour, const struct inbox_source *source,
-                                int32_t peer)
+                                int32_t peer, uint32_t channel)
 {
     list_for_each (node, &detour->queues) {
         struct queue *queue = container_of(node, struct queue, node);
-        if (queue->source == source && queue->peer == peer) {
+        if (queue->source == source && queue->peer == peer &&
+            (queue->channel == EVERY_CHANNEL || queue->channel == channel % INBOX_CHANNEL_END)) {
             return queue;
         }
     }
     return NULL;
 }
 
-static void keep(struct detour *detour, struct inbox_event *event, int64_t due_ns)
+/* `wanted` is the queue to make if there is none. */
+static void keep(struct detour *detour, struct inbox_event *event, struct queue wanted)
 {
-    const struct inbox_source *source = due_ns != NEVER ? event->source : NULL;
-    struct queue *queue = find_queue(detour, source, event->peer);
+    struct queue *queue = find_queue(detour, wanted.source, event->peer, event->channel);
     if (queue == NULL) {
-        queue = memory_alloc(sizeof(*queue));
-        *queue = (struct queue){.source = source, .peer = event->peer, .due_ns = due_ns};
+        queue = memory_copy(&wanted, sizeof(wanted));
+        queue->peer = event->peer;
         list_init(&queue->events);
         list_push_back(&detour->queues, &queue->node);
     }
@@ -47,25 +51,29 @@ static void keep(struct detour *detour, struct inbox_event *event, int64_t due_n
 
 /* ---- Delays. ---- */
 
-static uint64_t delay_ns(const struct inbox_event *event)
+static const struct fault *delay_of(const struct inbox_event *event)
 {
     if (event->source->id < SOURCE_FIRST_FROM_PEERS) {
-        return event->delay_ns;
+        return NULL;
     }
     const struct fault *fault = gate_wire_fault(FAULT_DELAY, event->peer);
-    if (fault == NULL && event->connects) {
-        fault = gate_wire_fault(FAULT_DELAY_CONNECT, event->peer);
-    }
-    return fault != NULL ? fault->for_ns : 0;
+    return fault == NULL && event->connects ? gate_wire_fault(FAULT_DELAY_CONNECT, event->peer)
+                                            : fault;
 }
 
 bool detour_divert(struct detour *detour, struct inbox_event *event)
 {
-    uint64_t ns = delay_ns(event);
-    if (ns == 0 && find_queue(detour, event->source, event->peer) == NULL) {
+    const struct fault *fault = delay_of(event);
+    uint64_t ns = fault != NULL ? fault->for_ns : event->delay_ns;
+    if (ns == 0 && find_queue(detour, event->source, event->peer, event->channel) == NULL) {
         return false;
     }
-    keep(detour, event, world_compute_clock_ns() + (int64_t)ns);
+    bool one_connection = fault != NULL && fault->kind == FAULT_DELAY_CONNECT;
+    keep(detour, event,
+         (struct queue){.source = event->source,
+                        .channel = one_connection ? (int64_t)(event->channel % INBOX_CHANNEL_END)
+                                                  : EVERY_CHANNEL,
+                        .due_ns = world_compute_clock_ns() + (int64_t)ns});
     return true;
 }
 
@@ -111,7 +119,7 @@ struct inbox_event *detour_take_due(struct detour *detour)
 void detour_discard_named(struct detour *detour, const struct inbox_source *source, int32_t peer,
                           uint32_t channel)
 {
-    struct queue *queue = find_queue(detour, source, peer);
+    struct queue *queue = find_queue(detour, source, peer, channel);
     if (queue == NULL) {
         return;
     }
@@ -178,7 +186,7 @@ bool detour_cut(struct detour *detour, struct inbox_event *event)
         lost = true;
     }
     if (lost) {
-        keep(detour, event, NEVER);
+        keep(detour, event, (struct queue){.channel = EVERY_CHANNEL, .due_ns = NEVER});
     }
     return lost;
 }

@@ -1,6 +1,6 @@
 /* Where a fault keeps events on their way from the wire to the engine: for a while, or for good.
- * What comes later from the same peer waits behind them. Only the thread that hands events up uses
- * it. */
+ * What comes later from the same peer, or on the same connection, waits behind them. Only the
+ * thread that hands events up uses it. */
 #ifndef HANGAR_GATE_DETOUR_H
 #define HANGAR_GATE_DETOUR_H
 

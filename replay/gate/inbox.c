@@ -110,6 +110,13 @@ void inbox_withdraw(struct inbox *inbox, const struct inbox_source *source, int3
     detour_discard_named(&inbox->detour, source, peer, channel);
 }
 
+void inbox_stop_at(struct inbox *inbox, const struct inbox_source *source)
+{
+    spin_acquire(&inbox->guard);
+    inbox->bag.sole_source = source;
+    spin_release(&inbox->guard);
+}
+
 void inbox_nudge(struct inbox *inbox)
 {
     if (inbox->pumped) {

@@ -68,7 +68,8 @@ struct inbox_event *mailbag_peek(const struct mailbag *bag, const struct world_p
 {
     list_for_each (node, &bag->events) {
         struct inbox_event *event = container_of(node, struct inbox_event, node);
-        if (!is_withheld(event, place)) {
+        if (!is_withheld(event, place) &&
+            (bag->sole_source == NULL || bag->sole_source == event->source)) {
             return event;
         }
     }

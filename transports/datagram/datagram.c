@@ -6,6 +6,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#include "engine/base/defect.h"
 #include "engine/base/gate.h"
 #include "engine/base/memory.h"
 #include "engine/base/notes.h"
@@ -76,6 +77,9 @@ struct btl_frag *datagram_alloc(struct btl_endpoint *endpoint, size_t data_bytes
     btl->ran_short |= descriptor == NULL;
     lock_release(&btl->lock);
     if (descriptor == NULL) {
+        if (defect_is_on(&btl->btl.context->place, DEFECT_NETWORK_STARVED)) {
+            inbox_stop_at(btl->btl.context->inbox, &btl->source);
+        }
         return NULL;
     }
     bool fits = data_bytes <= sizeof(descriptor->header_room);

@@ -1,5 +1,8 @@
 #include "transports/ofi/cq.h"
 
+#include "engine/base/defect.h"
+#include "engine/base/gate.h"
+
 struct entry {
     struct list node;
     struct ofi_completion completion;
@@ -9,7 +12,6 @@ void ofi_cq_init(struct ofi_cq *cq, const struct btl_context *context)
 {
     const struct ofi_params *params = &context->params->ofi;
     cq->serialized = params->serialize_polling;
-    lock_init(&cq->poll_lock, "ofi polling lock", context->concurrent);
     lock_init(&cq->lock, "ofi completion queue lock", context->concurrent);
     pool_init(&cq->entries, "ofi completion entries", "btl_ofi_free_list_max", sizeof(struct entry),
               &params->limits.free_list);
@@ -30,9 +32,12 @@ void ofi_cq_fini(struct ofi_cq *cq)
 bool ofi_cq_add(struct ofi_cq *cq, const struct ofi_completion *completion)
 {
     lock_acquire(&cq->lock);
-    struct entry *entry = pool_get(&cq->entries);
+    bool emptied = gate_fault(FAULT_EMPTY_POOL, completion->event->peer) != NULL;
+    struct entry *entry = emptied ? NULL : pool_get(&cq->entries);
     if (entry == NULL) {
-        lock_release(&cq->lock);
+        if (!defect_is_on(gate_place(), DEFECT_CQ_LOCK_HELD)) {
+            lock_release(&cq->lock);
+        }
         return false;
     }
     entry->completion = *completion;
@@ -59,7 +64,9 @@ static bool take_first(struct ofi_cq *cq, struct list *queue, bool may_call_back
 
 static bool read_error(struct ofi_cq *cq, bool may_call_back, struct ofi_completion *completion)
 {
-    lock_acquire(&cq->lock);
+    if (!defect_is_on(gate_place(), DEFECT_CQ_LOCK_RACE)) {
+        lock_acquire(&cq->lock);
+    }
     bool found = take_first(cq, &cq->errors, may_call_back, completion);
     lock_release(&cq->lock);
     return found;
@@ -75,13 +82,13 @@ static bool read_success(struct ofi_cq *cq, bool may_call_back, struct ofi_compl
 
 bool ofi_cq_poll(struct ofi_cq *cq, bool may_call_back, struct ofi_completion *completion)
 {
-    if (cq->serialized) {
-        lock_acquire(&cq->poll_lock);
+    if (!cq->serialized) {
+        return read_error(cq, may_call_back, completion) ||
+               read_success(cq, may_call_back, completion);
     }
-    bool found =
-        read_error(cq, may_call_back, completion) || read_success(cq, may_call_back, completion);
-    if (cq->serialized) {
-        lock_release(&cq->poll_lock);
-    }
+    lock_acquire(&cq->lock);
+    bool found = take_first(cq, &cq->errors, may_call_back, completion) ||
+                 take_first(cq, &cq->successes, may_call_back, completion);
+    lock_release(&cq->lock);
     return found;
 }

@@ -14,8 +14,7 @@ struct ofi_completion {
 };
 
 struct ofi_cq {
-    struct lock poll_lock; /* Held round a whole poll if `serialized`. Taken before `lock`. */
-    bool serialized;
+    bool serialized; /* A whole poll is one critical section. */
 
     struct lock lock; /* Guards the rest. Never held across a callback. */
     struct pool entries;

@@ -3,6 +3,7 @@
  */
 #include <stdlib.h>
 
+#include "engine/base/gate.h"
 #include "engine/base/memory.h"
 #include "transports/ofi/wire_internal.h"
 
@@ -130,6 +131,9 @@ static bool post(struct operation *operation)
 {
     struct ofi_peer *peer = operation->peer;
     ssize_t result = -peer->error;
+    if (result == 0 && gate_wire_fault(FAULT_EAGAIN, operation->peer->endpoint->peer) != NULL) {
+        result = -FI_EAGAIN;
+    }
     if (result == 0) {
         result = operation->datagram != NULL ? post_send(operation) : post_transfer(operation);
     }

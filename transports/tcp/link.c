@@ -6,8 +6,10 @@
  * that, or once an established one ends, the link has failed: sends stay queued, and the board says
  * why, so that a job which needs them is reported as hung on it. */
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "engine/base/defect.h"
 #include "engine/base/memory.h"
 #include "transports/tcp/protocol.h"
 
@@ -100,6 +102,8 @@ static void on_offer(struct tcp_btl *tcp, const struct tcp_event *offer)
     struct tcp_endpoint *endpoint = NULL;
     int32_t peer = offer->event.peer;
     if (tcp_find_endpoint(tcp, peer, &endpoint) != HANGAR_OK) {
+        fprintf(stderr, "hangar: rank %u cannot look up rank %d, and refuses its connection\n",
+                tcp->btl.context->place.rank, peer);
         tcp_wire_release(offer->connection); /* The peer will dial again. */
         return;
     }
@@ -107,6 +111,10 @@ static void on_offer(struct tcp_btl *tcp, const struct tcp_event *offer)
     tcp_links_extend(endpoint, number + 1);
     struct tcp_link *link = endpoint->links[number];
     bool peer_is_lower = peer < (int32_t)tcp->btl.context->place.rank;
+    if (link->state == CONNECTION_CONNECTED &&
+        defect_is_on(&tcp->btl.context->place, DEFECT_CROSSED_CONNECT)) {
+        link->state = CONNECTION_CLOSED;
+    }
     if (link->state != CONNECTION_CLOSED &&
         !(link->state == CONNECTION_CONNECTING && peer_is_lower)) {
         tcp_wire_answer(offer->connection, TCP_CROSSED, endpoint->send_link_count);
@@ -135,7 +143,8 @@ static void on_closed(struct tcp_link *link, const struct tcp_event *closed)
 {
     bool connecting = link->state == CONNECTION_CONNECTING;
     release_connection(link);
-    if (connecting && link->attempts < TCP_MAX_DIAL_ATTEMPTS) {
+    if (connecting && link->attempts < TCP_MAX_DIAL_ATTEMPTS &&
+        !defect_is_on(gate_place(), DEFECT_HALF_BUILT_PEER)) {
         tcp_link_dial(link);
         return;
     }
@@ -158,7 +167,7 @@ struct tcp_link *tcp_link_track(struct tcp_btl *tcp, const struct tcp_event *eve
     struct tcp_link *link =
         endpoint != NULL && number < endpoint->link_count ? endpoint->links[number] : NULL;
     if (link == NULL || link->connection == NULL ||
-        link->channel != event->event.channel % TCP_CLOSING) {
+        link->channel != event->event.channel % INBOX_CHANNEL_END) {
         return NULL;
     }
     if (event->event.kind == TCP_EVENT_FRAME &&

@@ -25,6 +25,7 @@ struct tcp_btl {
     struct map endpoints;
     struct pool frags;
     bool ran_short;
+    int32_t half_built; /* The peer whose record is being made without the lock, if any. */
 };
 
 struct tcp_link {

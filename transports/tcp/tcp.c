@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/base/defect.h"
 #include "engine/base/memory.h"
 #include "engine/base/notes.h"
 #include "engine/base/verbose.h"
@@ -83,17 +84,43 @@ static void log_links(const struct tcp_endpoint *endpoint)
     }
 }
 
+static enum hangar_status look_up(struct tcp_btl *tcp, int32_t peer, struct tcp_card *card)
+{
+    bool unlocks = tcp->half_built == WAIT_NOBODY &&
+                   defect_is_on(&tcp->btl.context->place, DEFECT_HALF_BUILT_PEER);
+    if (unlocks) {
+        tcp->half_built = peer;
+        lock_release(&tcp->lock);
+    }
+    enum hangar_status status =
+        runtime_get(tcp->btl.context->runtime, peer, MODEX_KEY, card, sizeof(*card));
+    if (unlocks) {
+        lock_acquire(&tcp->lock);
+        tcp->half_built = WAIT_NOBODY;
+    }
+    return status;
+}
+
+static void destroy_record(struct tcp_btl *tcp, int32_t peer)
+{
+    lock_acquire(&tcp->lock);
+    map_remove(&tcp->endpoints, (uint64_t)peer);
+    lock_release(&tcp->lock);
+}
+
 enum hangar_status tcp_find_endpoint(struct tcp_btl *tcp, int32_t peer, struct tcp_endpoint **found)
 {
     assert(lock_held(&tcp->lock));
     *found = map_get(&tcp->endpoints, (uint64_t)peer);
-    if (*found != NULL) {
-        return HANGAR_OK;
+    if (*found != NULL || tcp->half_built == peer) {
+        return *found != NULL ? HANGAR_OK : HANGAR_AGAIN;
     }
     struct tcp_card card;
-    enum hangar_status status =
-        runtime_get(tcp->btl.context->runtime, peer, MODEX_KEY, &card, sizeof(card));
+    enum hangar_status status = look_up(tcp, peer, &card);
     if (status != HANGAR_OK) {
+        if (defect_is_on(&tcp->btl.context->place, DEFECT_TCP_LOCK)) {
+            destroy_record(tcp, peer);
+        }
         return btl_lookup_status(status);
     }
     *found = create_endpoint(tcp, peer, &card);
@@ -199,6 +226,7 @@ static enum hangar_status open_btl(const struct btl_context *context, struct btl
         free(tcp);
         return HANGAR_ERR_SYSTEM;
     }
+    tcp->half_built = WAIT_NOBODY;
     lock_init(&tcp->lock, "tcp_lock", context->concurrent);
     pool_init(&tcp->frags, "tcp descriptors", "btl_tcp_free_list_max", sizeof(struct tcp_frag),
               &limits->free_list);

@@ -78,7 +78,7 @@ static bool end_connection(struct tcp_connection *connection, int error)
     close_socket(connection);
     struct tcp_event *closed = tcp_event_create(connection, TCP_EVENT_CLOSED, 0);
     closed->error = connection->error != 0 ? connection->error : error;
-    closed->event.channel |= TCP_CLOSING;
+    closed->event.channel |= INBOX_CHANNEL_END;
     closed->wrong_rank = connection->wrong_rank;
     inbox_post(wire->context->inbox, &closed->event);
     return true;
@@ -216,7 +216,8 @@ void tcp_wire_release(struct tcp_connection *connection)
         tcp_connection_channel(connection->introduction.link, connection->introduction.attempt,
                                connection->dialled_by_peer);
     inbox_withdraw(wire->context->inbox, wire->source, connection->peer, channel);
-    inbox_withdraw(wire->context->inbox, wire->source, connection->peer, channel | TCP_CLOSING);
+    inbox_withdraw(wire->context->inbox, wire->source, connection->peer,
+                   channel | INBOX_CHANNEL_END);
     pthread_mutex_lock(&wire->mutex);
     connection->released = true;
     tcp_connection_changed(connection);

@@ -21,10 +21,8 @@ enum tcp_event_kind {
 };
 
 /* A connection's events are on the channel that is its name: its link, who dialled, and on which
- * attempt. Its end has a channel of its own, since a reset may lose frames that a replay delivers.
- * So have each link's completions. */
+ * attempt. Each link's completions have a channel of their own. */
 enum {
-    TCP_CLOSING = 1 << 30,
     TCP_CHANNELS_PER_LINK = 2 * (TCP_MAX_DIAL_ATTEMPTS + 1)
 };
 
@@ -40,7 +38,7 @@ static inline uint32_t tcp_connection_channel(uint32_t link, uint32_t attempt, b
 
 static inline uint32_t tcp_channel_link(uint32_t channel)
 {
-    return channel % TCP_CLOSING / TCP_CHANNELS_PER_LINK;
+    return channel % INBOX_CHANNEL_END / TCP_CHANNELS_PER_LINK;
 }
 
 /* free() it. */
