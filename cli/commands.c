@@ -30,6 +30,8 @@ static const struct command commands[] = {
      "Print the diagnosis that a trace holds"},
     {"explore", COMMAND_EXPLORE, command_explore, "[OPTIONS] PROGRAM [ARGUMENTS] [: ...] | TRACE",
      "Run a job again and again, in ways that MPI allows, until it fails"},
+    {"shrink", COMMAND_SHRINK, command_shrink, "TRACE -o FILE [OPTIONS]",
+     "Find the smallest trace that fails in the same way"},
     {"info", COMMAND_INFO, command_info, "[OPTIONS]", "List the worlds and the parameters"},
 };
 
@@ -102,11 +104,24 @@ static bool spares_inputs(const struct options *options, const char *option, con
 
 static bool outputs_are_distinct(const struct options *options)
 {
-    if (same_file(options->json_path, options->record_path)) {
-        return report_refusal("--json and --record both name %s", options->json_path);
+    const struct {
+        const char *option, *path;
+    } outputs[] = {{"--json", options->json_path},
+                   {"--record", options->record_path},
+                   {"-o", options->output_path},
+                   {"--emit-c", options->source_path}};
+    for (size_t i = 0; i < ARRAY_LENGTH(outputs); i++) {
+        for (size_t j = i + 1; j < ARRAY_LENGTH(outputs); j++) {
+            if (same_file(outputs[i].path, outputs[j].path)) {
+                return report_refusal("%s and %s both name %s", outputs[i].option,
+                                      outputs[j].option, outputs[i].path);
+            }
+        }
+        if (!spares_inputs(options, outputs[i].option, outputs[i].path)) {
+            return false;
+        }
     }
-    return spares_inputs(options, "--json", options->json_path) &&
-           spares_inputs(options, "--record", options->record_path);
+    return true;
 }
 
 static int append_json(const char *bytes, size_t length, void *file)

@@ -11,7 +11,7 @@
 enum {
     JOBS = COMMAND_RUN | COMMAND_REPLAY,
     CONFIGURED = JOBS | COMMAND_INFO,
-    ANY = CONFIGURED | COMMAND_EXPLAIN,
+    ANY = CONFIGURED | COMMAND_EXPLAIN | COMMAND_SHRINK,
 };
 
 enum {
@@ -282,6 +282,10 @@ static const struct option table[] = {
      "Free the engine's inner choices, to test a fix"},
     {{"--unforced"}, NULL, COMMAND_REPLAY, take_switch, FIELD(unforced),
      "Force nothing, to show what forcing contributes"},
+    {{"-o"}, "FILE", COMMAND_SHRINK, take_path, FIELD(output_path),
+     "Write the smaller trace here"},
+    {{"--emit-c"}, "FILE", COMMAND_SHRINK, take_path, FIELD(source_path),
+     "Also write it as an MPI program"},
     {{"--on"}, "WORLD", CONFIGURED, take_world, 0,
      "sim (the default), host or roce"},
     {{"--mca"}, "NAME VALUE", CONFIGURED, take_setting, 0,
@@ -298,7 +302,7 @@ static const struct option table[] = {
      "Put an upstream defect back"},
     {{"--fixed"}, NULL, JOBS, take_switch, FIELD(fixed),
      "Turn a scenario's or a trace's defects off"},
-    {{"--platform"}, "NAME|FILE", CONFIGURED, take_path, FIELD(platform_path),
+    {{"--platform"}, "NAME|FILE", CONFIGURED | COMMAND_SHRINK, take_path, FIELD(platform_path),
      "The hosts and the network to simulate"},
     {{"--timeout"}, "SECONDS", JOBS, take_timeout, FIELD(timeout_ns),
      "Stop the job after this long; virtual time in sim"},
@@ -306,11 +310,11 @@ static const struct option table[] = {
      "If the job hangs, list each rank's host and state"},
     {{"--get-stack-traces"}, NULL, JOBS, take_switch, FIELD(stack_traces),
      "If the job hangs, print whole stacks"},
-    {{"--patience"}, "SECONDS", JOBS, take_seconds, FIELD(patience_ns),
+    {{"--patience"}, "SECONDS", JOBS | COMMAND_SHRINK, take_seconds, FIELD(patience_ns),
      "How long polling or heartbeats may hide a hang"},
     {{"--tag-output"}, NULL, JOBS, take_switch, FIELD(tag_output),
      "Begin each line of output with its rank"},
-    {{"--full"}, NULL, JOBS | COMMAND_EXPLAIN, take_switch, FIELD(full),
+    {{"--full"}, NULL, JOBS | COMMAND_EXPLAIN | COMMAND_SHRINK, take_switch, FIELD(full),
      "Print the whole diagnosis, not one screen"},
     {{"--json"}, "FILE", ANY, take_path, FIELD(json_path),
      "Write the result for scripts"},

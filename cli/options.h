@@ -16,6 +16,7 @@ enum command_id {
     COMMAND_REPLAY = 2,
     COMMAND_EXPLAIN = 4,
     COMMAND_INFO = 8,
+    COMMAND_SHRINK = 512,
     COMMAND_SEARCH = 256,                           /* For the options that only `explore` has. */
     COMMAND_EXPLORE = COMMAND_RUN | COMMAND_SEARCH, /* It takes those of `run` too. */
 };
@@ -62,6 +63,8 @@ struct options {
 
     struct words faults, defects;
     bool fixed;
+
+    const char *output_path, *source_path; /* Of `shrink`. */
 
     struct words filters; /* Of `info`. */
     struct search_options search;

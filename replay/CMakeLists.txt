@@ -1,5 +1,6 @@
 add_subdirectory(diagnosis)
 add_subdirectory(player)
+add_subdirectory(search)
 
 hangar_engine_sources(
     gate/detour.c gate/faults.c
