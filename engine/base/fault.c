@@ -23,6 +23,8 @@ const struct fault_type fault_types[FAULT_KIND_COUNT] = {
                      false, 10 * MS},
     [FAULT_DELAY_CONNECT] = {"delay-connect", "A connection event is held back",
                              "a connection event of tcp or openib", true, false, 10 * MS},
+    [FAULT_DELAY_MODEX] = {"delay-modex", "Looking up a peer's address is slow", "a lookup", true,
+                           false, 10 * MS},
     [FAULT_STALL] = {"stall", "A thread pauses as it enters a call", "an MPI call", false, false,
                      100 * MS},
     [FAULT_STALE_MEMORY] = {"stale-memory", "Memory that was never set holds something, not zero",

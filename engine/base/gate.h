@@ -105,6 +105,9 @@ const struct fault *gate_fault(enum fault_kind kind, int32_t peer);
 /* For a fault whose effects pass the gate anyway. Any thread may ask; an exact replay has none. */
 const struct fault *gate_wire_fault(enum fault_kind kind, int32_t peer);
 
+/* Pauses the calling thread if such a wire fault strikes. */
+void gate_fault_pause(enum fault_kind kind, int32_t peer);
+
 /* ---- The engine's own threads. ---- */
 
 enum gate_service {

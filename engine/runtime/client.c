@@ -198,6 +198,7 @@ void runtime_get_async(struct runtime *runtime, int32_t rank, const char *key,
 enum hangar_status runtime_get(struct runtime *runtime, int32_t rank, const char *key, void *value,
                                size_t value_bytes)
 {
+    gate_fault_pause(FAULT_DELAY_MODEX, rank);
     if (gate_fault(FAULT_MODEX, rank) != NULL) {
         return HANGAR_AGAIN;
     }

@@ -336,12 +336,28 @@ static bool tell_locked_out(struct story *story)
     return false;
 }
 
+static void phrase_stranded(struct text *text, const json_t *entry, const struct style *style)
+{
+    if (field_is(entry, "reason", "sender-stuck")) {
+        phrase_undeliverable(text, entry, style);
+    }
+}
+
+/* A queue that is not empty though no link is held up is one that nothing will try again. */
+static bool tell_idle_queue(struct story *story)
+{
+    return !field_has(story->scene->result, "undeliverable") &&
+           tell_clue(story, "queues", phrase_queue);
+}
+
 static void tell_reason(struct story *story)
 {
     (void)(tell_clue(story, "broken_links", phrase_broken_link) ||
            tell_clue(story, "shortages", phrase_shortage) ||
+           tell_clue(story, "undeliverable", phrase_stranded) ||
            tell_clue(story, "near_misses", phrase_near_miss) ||
-           tell_clue(story, "pools", phrase_pool) || tell_size(story) || tell_locked_out(story));
+           tell_clue(story, "pools", phrase_pool) || tell_idle_queue(story) || tell_size(story) ||
+           tell_locked_out(story));
 }
 
 void scene_explain_waits(struct scene *scene, bool stuck, struct text *cause)

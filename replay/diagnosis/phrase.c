@@ -332,7 +332,7 @@ void phrase_undeliverable(struct text *text, const json_t *entry, const struct s
     } else if (field_is(entry, "reason", "broken-link")) {
         text_add(text, "is lost: the link is broken");
     } else if (field_is(entry, "reason", "sender-stuck")) {
-        text_add(text, "cannot leave: the sender is stuck outside MPI");
+        text_add(text, "cannot leave: the sender is stuck where it makes no progress");
     } else if (unsent) {
         text_add(text, "cannot leave: a full %s to a stuck rank",
                  field_is(entry, "transport", "tcp") ? "socket" : "queue");

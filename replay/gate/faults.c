@@ -90,15 +90,20 @@ const struct fault *gate_wire_fault(enum fault_kind kind, int32_t peer)
     return strike(rank, count_use(rank, kind, peer));
 }
 
+void gate_fault_pause(enum fault_kind kind, int32_t peer)
+{
+    const struct fault *fault = gate_wire_fault(kind, peer);
+    if (fault != NULL) {
+        struct timespec pause = timespec_from_ns((int64_t)fault->for_ns);
+        while (nanosleep(&pause, &pause) != 0 && !gate_rank->board->frozen) {
+        }
+    }
+}
+
 /* A replay has its launcher repeat a death, at the end of the rank's log. */
 void faults_on_call(struct gate_thread *self)
 {
-    const struct fault *stall = gate_wire_fault(FAULT_STALL, FAULT_ANY);
-    if (stall != NULL) {
-        struct timespec pause = timespec_from_ns((int64_t)stall->for_ns);
-        while (nanosleep(&pause, &pause) != 0 && !self->rank->board->frozen) {
-        }
-    }
+    gate_fault_pause(FAULT_STALL, FAULT_ANY);
     if (self->rank->board->job.forcing == JOB_UNFORCED &&
         gate_wire_fault(FAULT_KILL, FAULT_ANY) != NULL) {
         raise(SIGKILL);

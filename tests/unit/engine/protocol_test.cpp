@@ -95,7 +95,7 @@ protected:
     {
         static const btl_component component = {"tcp", open_wire};
         static const btl_component *const components[] = {&component, nullptr};
-        static inbox_wire idle = {[](inbox_wire *, bool) {}, [](inbox_wire *) {}};
+        static inbox_wire idle = {[](inbox_wire *, bool) {}, [](inbox_wire *) {}, nullptr};
         context.place = {shared, 0};
         context.params = &shared->job.params;
         context.inbox = inbox_create(&idle, 0);
