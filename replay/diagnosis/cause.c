@@ -338,7 +338,7 @@ static bool tell_locked_out(struct story *story)
 
 static void phrase_stranded(struct text *text, const json_t *entry, const struct style *style)
 {
-    if (field_is(entry, "reason", "sender-stuck")) {
+    if (field_is(entry, "reason", "sender-stuck") || field_is(entry, "reason", "never-polled")) {
         phrase_undeliverable(text, entry, style);
     }
 }

@@ -205,6 +205,9 @@ static const char *why_undeliverable(const struct scene *scene, const struct flo
     if (has_stuck_thread(scene, flow->to) && !receiver->progresses) {
         return "peer-stuck";
     }
+    if (has_stuck_thread(scene, flow->to) && flow->completed > flow->received) {
+        return "never-polled";
+    }
     bool sender_stuck =
         has_stuck_thread(scene, flow->from) && !scene->snapshot.ranks[flow->from].progresses;
     return sender_stuck && flow->sent > flow->completed ? "sender-stuck" : NULL;

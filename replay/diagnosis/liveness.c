@@ -185,8 +185,9 @@ static void add_flow(struct liveness *liveness, const struct flow *flow)
     graph_node sender_stirs = rank_node(liveness, flow->from, RANK_STIRS);
     graph_node receiver_serves = rank_node(liveness, flow->to, RANK_SERVES);
     bool unsent = flow->sent > flow->completed;
+    bool stays = liveness->rules.unread_stays && !unsent;
     if (!liveness->rules.quiescent &&
-        (flow->changing || flow_in_flight(liveness->snapshot, flow))) {
+        (flow->changing || (!stays && flow_in_flight(liveness->snapshot, flow)))) {
         depend(liveness, rank_node(liveness, flow->to, RANK_STIRS), GRAPH_ALWAYS);
         if (flow->changing || unsent) {
             depend(liveness, sender_stirs, GRAPH_ALWAYS);

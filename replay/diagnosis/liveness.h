@@ -7,7 +7,8 @@
 
 /* With all of these false, a thread that is not live is proved to be deadlocked. */
 struct liveness_rules {
-    bool quiescent;          /* Nothing runs, whatever the board says. */
+    bool unread_stays; /* What has left its sender, and has not been handed up, never will be. */
+    bool quiescent;    /* Nothing runs, whatever the board says. */
     bool discount_heartbeat; /* A periodic thread will not take up work that it never did. */
     bool pollers_wait;       /* A thread that only polls will go on doing so. */
     bool ran_out_waits;      /* A thread with no more recorded calls will do nothing. */

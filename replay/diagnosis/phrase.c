@@ -331,6 +331,8 @@ void phrase_undeliverable(struct text *text, const json_t *entry, const struct s
         text_add(text, "will never be read: that rank has finished with MPI");
     } else if (field_is(entry, "reason", "broken-link")) {
         text_add(text, "is lost: the link is broken");
+    } else if (field_is(entry, "reason", "never-polled")) {
+        text_add(text, "has left, but that rank makes progress without ever taking it");
     } else if (field_is(entry, "reason", "sender-stuck")) {
         text_add(text, "cannot leave: the sender is stuck where it makes no progress");
     } else if (unsent) {

@@ -18,7 +18,7 @@
 #define SETTLE_NS (400 * MILLISECOND_NS)
 
 struct budgets {
-    uint64_t heartbeat_ns, livelock_ns, livelock_polls, stall_ns;
+    uint64_t heartbeat_ns, livelock_ns, livelock_polls, stall_ns, unread_ns;
     struct habit_rules habits;
 };
 
@@ -26,6 +26,7 @@ static const struct budgets real_budgets = {
     .heartbeat_ns = SECOND_NS,
     .livelock_ns = 15 * SECOND_NS,
     .stall_ns = 2 * SECOND_NS,
+    .unread_ns = 15 * SECOND_NS,
     .habits = {.window_ns = SECOND_NS, .min_polls_per_second = 10000},
 };
 
@@ -58,7 +59,7 @@ struct watcher {
     struct liveness liveness;
     bool *rank_is_stuck;
     uint64_t now_ns;
-    struct suspicion deadlock, heartbeat_deadlock, livelock, stall, ran_out;
+    struct suspicion deadlock, heartbeat_deadlock, livelock, unread, stall, ran_out;
 };
 
 /* What the first reading of the threads shows. */
@@ -75,6 +76,7 @@ struct watcher *watcher_create(struct board *board, const struct watcher_options
     if (options->patience_ns != 0) {
         budgets->heartbeat_ns = budgets->livelock_ns = options->patience_ns;
         budgets->livelock_polls = 0;
+        budgets->unread_ns = options->simulated ? 0 : max_size(options->patience_ns, SETTLE_NS);
         budgets->habits.window_ns = min_size(budgets->habits.window_ns, options->patience_ns / 2);
     }
     watcher->rank_is_stuck = memory_zeroed(board->job.rank_count, sizeof(bool));
@@ -269,6 +271,17 @@ static bool has_run_out(struct watcher *watcher)
     return has_stood(watcher, &watcher->ran_out, whole_signature(&watcher->snapshot), SETTLE_NS);
 }
 
+/* A simulation shows this by falling idle. On a real kernel only a budget can. */
+static bool has_left_data_unread(struct watcher *watcher)
+{
+    if (watcher->budgets.unread_ns == 0) {
+        return false;
+    }
+    struct stuck_set set = find_stuck(watcher, (struct liveness_rules){.unread_stays = true});
+    uint64_t signature = set.thread_count > 0 ? set.signature : watcher->now_ns;
+    return has_stood(watcher, &watcher->unread, signature, watcher->budgets.unread_ns);
+}
+
 static enum watcher_verdict sweep_open(struct watcher *watcher, const struct census *census)
 {
     const struct budgets *budgets = &watcher->budgets;
@@ -276,6 +289,9 @@ static enum watcher_verdict sweep_open(struct watcher *watcher, const struct cen
     struct liveness_rules rules = {0};
     struct stuck_set set = find_stuck(watcher, rules);
     if (has_settled(watcher, &watcher->deadlock, &set, 0)) {
+        return convict(watcher, WATCHER_DEADLOCK);
+    }
+    if (set.thread_count == 0 && has_left_data_unread(watcher)) {
         return convict(watcher, WATCHER_DEADLOCK);
     }
     rules.discount_heartbeat = true;

@@ -101,7 +101,7 @@ static void on_offer(struct tcp_btl *tcp, const struct tcp_event *offer)
 {
     struct tcp_endpoint *endpoint = NULL;
     int32_t peer = offer->event.peer;
-    if (tcp_find_endpoint(tcp, peer, &endpoint) != HANGAR_OK) {
+    if (tcp_find_endpoint(tcp, peer, false, &endpoint) != HANGAR_OK) {
         fprintf(stderr, "hangar: rank %u cannot look up rank %d, and refuses its connection\n",
                 tcp->btl.context->place.rank, peer);
         tcp_wire_release(offer->connection); /* The peer will dial again. */

@@ -74,7 +74,7 @@ static inline const struct tcp_pair *tcp_link_pair(const struct tcp_link *link)
 /* ---- tcp.c; with the lock held. ---- */
 
 /* Makes the endpoint on first use, which may wait for the modex. */
-enum hangar_status tcp_find_endpoint(struct tcp_btl *tcp, int32_t peer,
+enum hangar_status tcp_find_endpoint(struct tcp_btl *tcp, int32_t peer, bool to_send,
                                      struct tcp_endpoint **found);
 
 /* ---- link.c; with the lock held. ---- */

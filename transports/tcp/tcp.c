@@ -84,10 +84,10 @@ static void log_links(const struct tcp_endpoint *endpoint)
     }
 }
 
-static enum hangar_status look_up(struct tcp_btl *tcp, int32_t peer, struct tcp_card *card)
+static enum hangar_status look_up(struct tcp_btl *tcp, int32_t peer, bool to_send,
+                                  struct tcp_card *card)
 {
-    bool unlocks = tcp->half_built == WAIT_NOBODY &&
-                   defect_is_on(&tcp->btl.context->place, DEFECT_HALF_BUILT_PEER);
+    bool unlocks = to_send && defect_is_on(&tcp->btl.context->place, DEFECT_HALF_BUILT_PEER);
     if (unlocks) {
         tcp->half_built = peer;
         lock_release(&tcp->lock);
@@ -108,7 +108,8 @@ static void destroy_record(struct tcp_btl *tcp, int32_t peer)
     lock_release(&tcp->lock);
 }
 
-enum hangar_status tcp_find_endpoint(struct tcp_btl *tcp, int32_t peer, struct tcp_endpoint **found)
+enum hangar_status tcp_find_endpoint(struct tcp_btl *tcp, int32_t peer, bool to_send,
+                                     struct tcp_endpoint **found)
 {
     assert(lock_held(&tcp->lock));
     *found = map_get(&tcp->endpoints, (uint64_t)peer);
@@ -116,7 +117,7 @@ enum hangar_status tcp_find_endpoint(struct tcp_btl *tcp, int32_t peer, struct t
         return *found != NULL ? HANGAR_OK : HANGAR_AGAIN;
     }
     struct tcp_card card;
-    enum hangar_status status = look_up(tcp, peer, &card);
+    enum hangar_status status = look_up(tcp, peer, to_send, &card);
     if (status != HANGAR_OK) {
         if (defect_is_on(&tcp->btl.context->place, DEFECT_TCP_LOCK)) {
             destroy_record(tcp, peer);
@@ -138,7 +139,7 @@ static enum hangar_status add_peer(struct btl *btl, int32_t peer, struct btl_end
     }
     struct tcp_endpoint *endpoint = NULL;
     lock_acquire(&tcp->lock);
-    enum hangar_status status = tcp_find_endpoint(tcp, peer, &endpoint);
+    enum hangar_status status = tcp_find_endpoint(tcp, peer, true, &endpoint);
     lock_release(&tcp->lock);
     *result = status == HANGAR_OK ? &endpoint->endpoint : NULL;
     return status;
