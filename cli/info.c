@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/faults.h"
 #include "cli/report.h"
+#include "cli/scenario.h"
 #include "cli/settings.h"
 
 static json_t *list_worlds(void)
@@ -104,6 +105,8 @@ static json_t *list_all(const struct settings *settings, struct words filters)
         json_object_set_new(result, "faults", faults_list());
         putchar('\n');
         json_object_set_new(result, "defects", defects_list());
+        putchar('\n');
+        json_object_set_new(result, "scenarios", scenarios_list());
         putchar('\n');
     }
     json_object_set_new(result, "parameters", list_parameters(settings, filters));

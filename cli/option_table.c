@@ -11,7 +11,7 @@
 enum {
     JOBS = COMMAND_RUN | COMMAND_REPLAY,
     CONFIGURED = JOBS | COMMAND_INFO,
-    ANY = CONFIGURED | COMMAND_EXPLAIN | COMMAND_SHRINK,
+    ANY = CONFIGURED | COMMAND_EXPLAIN | COMMAND_SHRINK | COMMAND_CHECK | COMMAND_SCENARIO,
 };
 
 enum {
@@ -39,6 +39,12 @@ static bool take_path(const struct use *use)
 {
     *(const char **)use->field = use->values[0];
     return use->values[0][0] != '\0' || report_refusal("%s needs a file's name", use->spelling);
+}
+
+static bool take_text(const struct use *use)
+{
+    *(const char **)use->field = use->values[0];
+    return true;
 }
 
 static bool take_word(const struct use *use)
@@ -264,11 +270,23 @@ static const struct option table[] = {
      "Print each host's ranks"},
     {{"-x"}, "NAME[=VALUE]", COMMAND_RUN, take_export, FIELD(exports),
      "Put a variable in the ranks' environment"},
+    {{"--case"}, "NAME", COMMAND_RUN | COMMAND_SCENARIO_JOB, take_text, FIELD(case_name),
+     "Run this case of the scenario, such as a workaround"},
+    {{"--without-faults"}, NULL, COMMAND_RUN | COMMAND_SCENARIO_JOB, take_switch,
+     FIELD(without_faults), "Leave out the scenario's faults"},
+    {{"--junit"}, "FILE", COMMAND_CHECK, take_path, FIELD(check.junit_path),
+     "Write the verdicts as JUnit XML"},
+    {{"--keep"}, "FOLDER", COMMAND_CHECK, take_path, FIELD(check.keep_path),
+     "Where a failure's trace goes; by default hangar-failures"},
+    {{"--limit"}, "SECONDS", COMMAND_CHECK, take_time_limit, FIELD(check.limit_ns),
+     "Fail a run that takes longer in real time; by default 600"},
+    {{"--rerecord"}, NULL, COMMAND_CHECK, take_switch, FIELD(check.rerecord),
+     "Record the scenarios' stored traces again"},
     {{"--runs"}, "N", COMMAND_SEARCH, take_run_count, FIELD(search.runs),
      "Seeds to try, over all shards; 1000 unless --time is given"},
     {{"--time"}, "SECONDS", COMMAND_SEARCH, take_time_limit, FIELD(search.time_ns),
      "Stop searching after this long"},
-    {{"--jobs", "-j"}, "N", COMMAND_SEARCH, take_job_count, FIELD(search.jobs),
+    {{"--jobs", "-j"}, "N", COMMAND_SEARCH | COMMAND_CHECK, take_job_count, FIELD(search.jobs),
      "Runs at a time; by default one for each core"},
     {{"--shard"}, "I/N", COMMAND_SEARCH, take_shard, 0,
      "Try every Nth seed, beginning with the Ith"},
@@ -286,7 +304,7 @@ static const struct option table[] = {
      "Write the smaller trace here"},
     {{"--emit-c"}, "FILE", COMMAND_SHRINK, take_path, FIELD(source_path),
      "Also write it as an MPI program"},
-    {{"--on"}, "WORLD", CONFIGURED, take_world, 0,
+    {{"--on"}, "WORLD", CONFIGURED | COMMAND_CHECK, take_world, 0,
      "sim (the default), host or roce"},
     {{"--mca"}, "NAME VALUE", CONFIGURED, take_setting, 0,
      "Set a parameter; `hangar info` lists them"},

@@ -9,6 +9,8 @@
 #include "cli/inputs.h"
 #include "cli/option_table.h"
 #include "cli/report.h"
+#include "cli/scenario.h"
+#include "cli/scenario_job.h"
 #include "cli/text_file.h"
 #include "engine/base/memory.h"
 
@@ -24,6 +26,7 @@ struct parser {
     enum command_id command;
     const char *command_name;
     char **next, **end;
+    bool pasted; /* The line is a scenario's, which has a program of its own. */
 };
 
 /* Mail and web pages turn two dashes into an en dash or an em dash. */
@@ -92,8 +95,8 @@ static bool take_values(struct parser *parser, const struct option *option, cons
 static void note_search_words(const struct parser *parser, const struct option *option,
                               char **first)
 {
-    bool own =
-        option->commands == COMMAND_SEARCH || list_has("--seed,--record,--json", option->names[0]);
+    bool own = (option->commands & ~COMMAND_CHECK) == COMMAND_SEARCH ||
+               list_has("--seed,--record,--json", option->names[0]);
     for (char **word = first; own && word < parser->next; word++) {
         words_append(&parser->options->search.own_words, *word);
     }
@@ -177,7 +180,7 @@ static bool parse_part(struct parser *parser)
     for (; parser->next < parser->end && !at_word(parser, ":"); parser->next++) {
         part->command.count++;
     }
-    return part->command.count > 0 || options->help || options->version ||
+    return part->command.count > 0 || parser->pasted || options->help || options->version ||
            (options->app_path != NULL && options->app_words.count == 0) ||
            report_refusal("no program to run%s; try `hangar run -np 2 ./program`",
                           options->part_count > 1 ? " after ':'" : "");
@@ -212,6 +215,7 @@ static void free_parts(struct options *options)
     for (size_t i = 0; i < options->part_count; i++) {
         free((void *)options->parts[i].hosts.items);
         free((void *)options->parts[i].hostfiles.items);
+        free((void *)options->parts[i].own_command.items);
     }
     options->part_count = 0;
 }
@@ -241,10 +245,119 @@ static bool parse_app_file(struct parser *parser)
            (options->app_path == path || report_refusal("the appfile %s has --app in it", path));
 }
 
+static struct parser parser_of(struct options *options, enum command_id command,
+                               const char *command_name, struct words words)
+{
+    return (struct parser){options,
+                           command,
+                           command_name,
+                           words.items,
+                           words.count > 0 ? words.items + words.count : words.items,
+                           false};
+}
+
+bool options_parse_pasted(struct options *options, struct words words)
+{
+    struct parser parser = parser_of(options, COMMAND_RUN, "run", words);
+    parser.pasted = true;
+    return parse_parts(&parser);
+}
+
+static void drop_overridden_settings(struct options *options, size_t earlier_count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < options->setting_count; i++) {
+        bool overridden = false;
+        for (size_t j = earlier_count; i < earlier_count && j < options->setting_count; j++) {
+            overridden |= strcmp(options->settings[i].name, options->settings[j].name) == 0;
+        }
+        if (!overridden) {
+            options->settings[kept++] = options->settings[i];
+        }
+    }
+    options->setting_count = kept;
+}
+
+/* Puts the earlier hosts back, unless the part has been given others. */
+static void settle_hosts(struct job_part *part, struct job_part earlier)
+{
+    if (part->hosts.count > 0 || part->hostfiles.count > 0) {
+        free((void *)earlier.hosts.items);
+        free((void *)earlier.hostfiles.items);
+    } else {
+        part->hosts = earlier.hosts;
+        part->hostfiles = earlier.hostfiles;
+    }
+}
+
+bool options_override(struct options *options, enum command_id command, const char *command_name,
+                      struct words words)
+{
+    struct parser parser = parser_of(options, command, command_name, words);
+    struct job_part none = {0};
+    struct job_part *part =
+        options->part_count > 0 ? &options->parts[options->part_count - 1] : &none;
+    struct job_part earlier = *part;
+    size_t setting_count = options->setting_count;
+    part->hosts = part->hostfiles = (struct words){0};
+    options->mapped = false;
+    options->older_mapping = NULL;
+    bool good = parse_launcher(&parser) && parse_options(&parser);
+    settle_hosts(part, earlier);
+    drop_overridden_settings(options, setting_count);
+    return good &&
+           (parser.next == parser.end || report_refusal("'%s' is not an option", *parser.next));
+}
+
+static void append_range(struct words *words, char **first, char **end)
+{
+    for (; first < end; first++) {
+        if (strcmp(*first, "--") != 0) {
+            words_append(words, *first);
+        }
+    }
+}
+
+/* Options may follow a scenario's name too. What follows those are the program's arguments. */
+static bool parse_scenario(struct parser *parser)
+{
+    struct options *options = parser->options;
+    char **name = options->parts[0].command.items;
+    if (options->part_count > 1 || options->app_path != NULL) {
+        return report_refusal("the scenario %s is a whole job, not one program of several", *name);
+    }
+    parser->next = name + 1;
+    if (!parse_options(parser)) {
+        return false;
+    }
+    struct scenario_use use = {*name, parser->command, parser->command_name, {0}, {0}};
+    append_range(&use.overrides, options->search.line.items, name);
+    append_range(&use.overrides, name + 1, parser->next);
+    if (parser->next < parser->end) {
+        parser->next += at_word(parser, "--");
+        use.arguments = (struct words){parser->next, parser->end - parser->next};
+    }
+    bool good = options->help || options->version || scenario_expand(options, &use);
+    free((void *)use.overrides.items);
+    return good;
+}
+
+static bool parse_any_scenario(struct parser *parser)
+{
+    const struct options *options = parser->options;
+    struct words command = options->parts[0].command;
+    if (command.count > 0 && scenario_is_meant(command.items[0])) {
+        return parse_scenario(parser);
+    }
+    return (options->case_name == NULL && !options->without_faults) ||
+           report_refusal("--case and --without-faults need a scenario in place of the program");
+}
+
 static bool parse_job(struct parser *parser)
 {
     struct options *options = parser->options;
-    if (!parse_parts(parser) || (options->app_path != NULL && !parse_app_file(parser))) {
+    if (!parse_parts(parser) || (options->app_path != NULL && !parse_app_file(parser)) ||
+        !parse_any_scenario(parser)) {
         return false;
     }
     char *timeout = getenv(TIMEOUT_VARIABLE);
@@ -308,14 +421,16 @@ static bool parse_search(struct parser *parser)
     if (!parse_job(parser)) {
         return false;
     }
+    if (options->trace_path != NULL) {
+        return true; /* A scenario's. */
+    }
     struct words command = options->parts[0].command;
     if (command.count == 0 || !looks_like_trace(command.items[0])) {
         return options->programs.count == 0 || report_refusal("--program needs a trace to explore");
     }
     options_free(options);
     *options = (struct options){.world = world_at(0), .search.line = line};
-    *parser = (struct parser){options, COMMAND_REPLAY | COMMAND_SEARCH, "explore TRACE", line.items,
-                              line.items + line.count};
+    *parser = parser_of(options, COMMAND_REPLAY | COMMAND_SEARCH, "explore TRACE", line);
     return parse_trace_command(parser);
 }
 
@@ -323,12 +438,13 @@ bool options_parse(struct options *options, enum command_id command, const char 
                    struct words words)
 {
     *options = (struct options){.world = world_at(0), .search.line = words};
-    struct parser parser = {options, command, command_name, words.items, words.items + words.count};
+    struct parser parser = parser_of(options, command, command_name, words);
+    bool lists = (command & (COMMAND_INFO | COMMAND_CHECK | COMMAND_SCENARIO)) != 0;
     bool good = command == COMMAND_RUN       ? parse_job(&parser)
                 : command == COMMAND_EXPLORE ? parse_search(&parser)
-                : command == COMMAND_INFO    ? parse_filters(&parser)
+                : lists                      ? parse_filters(&parser)
                                              : parse_trace_command(&parser);
-    return good && inputs_are_spared(options);
+    return good && scenario_resolve_names(options) && inputs_are_spared(options);
 }
 
 void options_free(struct options *options)
@@ -346,6 +462,10 @@ void options_free(struct options *options)
     words_free(&options->ignored);
     words_free(&options->copies);
     words_free(&options->app_words);
+    if (options->scenario != NULL) {
+        scenario_free(options->scenario);
+        free(options->scenario);
+    }
 }
 
 static void print_option(const struct option *option, FILE *out)

@@ -17,7 +17,10 @@ enum command_id {
     COMMAND_EXPLAIN = 4,
     COMMAND_INFO = 8,
     COMMAND_SHRINK = 512,
-    COMMAND_SEARCH = 256,                           /* For the options that only `explore` has. */
+    COMMAND_CHECK = 16,
+    COMMAND_SCENARIO = 32,
+    COMMAND_SCENARIO_JOB = 64, /* For what `run` takes even if a scenario's trace is played. */
+    COMMAND_SEARCH = 256,      /* For the options that only `explore` has. */
     COMMAND_EXPLORE = COMMAND_RUN | COMMAND_SEARCH, /* It takes those of `run` too. */
 };
 
@@ -31,6 +34,7 @@ struct job_part {
     struct words hosts;  /* Each is the value of one --host. */
     struct words hostfiles;
     struct words command;
+    struct words own_command; /* Holds `command` if a scenario gave it. */
 };
 
 /* Of `explore`. A number is 0 if it was not given. */
@@ -40,6 +44,13 @@ struct search_options {
     bool keep_going, fatal_faults;
     struct words line;      /* The whole command line. */
     struct words own_words; /* Those of its words that do not describe the job. */
+};
+
+/* Of `check`. */
+struct check_options {
+    const char *junit_path, *keep_path;
+    uint64_t limit_ns; /* 0 if it was not given. */
+    bool rerecord;
 };
 
 struct options {
@@ -66,7 +77,13 @@ struct options {
 
     const char *output_path, *source_path; /* Of `shrink`. */
 
-    struct words filters; /* Of `info`. */
+    struct words filters; /* The operands of `info`, `check` and `scenario`. */
+    struct check_options check;
+
+    struct scenario *scenario; /* Owned. NULL unless the job is one. */
+    const char *case_name;
+    bool without_faults;
+
     struct search_options search;
 
     struct job_part *parts; /* Of `run`. */
@@ -83,6 +100,13 @@ struct options {
 bool options_parse(struct options *options, enum command_id command, const char *command_name,
                    struct words words);
 void options_free(struct options *options);
+
+/* For a scenario: parses a job's line that need not name a program. The words must last. */
+bool options_parse_pasted(struct options *options, struct words words);
+
+/* Parses further options. Their hosts, mapping and parameters replace the earlier ones. */
+bool options_override(struct options *options, enum command_id command, const char *command_name,
+                      struct words words);
 
 void options_print_help(enum command_id command, FILE *out);
 

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "cli/commands.h"
 #include "cli/exports.h"
 #include "cli/placement.h"
@@ -21,12 +23,27 @@ static void comment_on_flags(const struct options *options, const struct trace_h
     }
 }
 
+/* Where a scenario's program was compiled to is of no use to the reader of a trace. */
+static void shorten_program_names(struct trace_header *header)
+{
+    for (uint32_t i = 0; i < header->program_count; i++) {
+        char *path = header->programs[i].argv[0];
+        memmove(path, basename(path), strlen(basename(path)) + 1);
+    }
+}
+
 int command_run(const struct options *options, json_t **result)
 {
+    if (options->trace_path != NULL) {
+        return command_replay(options, result);
+    }
     struct trace_header header = {0};
     struct plan plan = {0};
     int status = EXIT_BAD_INPUT;
     if (placement_decide(&header, options) && plan_prepare(&plan, &header, options)) {
+        if (options->scenario != NULL) {
+            shorten_program_names(&header);
+        }
         comment_on_flags(options, &header);
         status = plan_execute(&plan, options, NULL, result);
     }
