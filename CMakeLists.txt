@@ -12,6 +12,7 @@ add_subdirectory(traces)
 add_subdirectory(replay)
 add_subdirectory(worlds)
 add_subdirectory(cli)
+add_subdirectory(scenarios)
 
 if(BUILD_TESTING)
     add_subdirectory(tests)

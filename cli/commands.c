@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/check.h"
 #include "cli/guest/guest.h"
 #include "cli/layout.h"
 #include "cli/report.h"
@@ -33,6 +34,9 @@ static const struct command commands[] = {
     {"shrink", COMMAND_SHRINK, command_shrink, "TRACE -o FILE [OPTIONS]",
      "Find the smallest trace that fails in the same way"},
     {"info", COMMAND_INFO, command_info, "[OPTIONS]", "List the worlds and the parameters"},
+    {"check", COMMAND_CHECK, command_check, "[SCENARIO...] [OPTIONS]",
+     "Hold scenarios to what is expected of them"},
+    {"scenario", COMMAND_SCENARIO, command_scenario, "TRACE FOLDER", "Make a scenario of a trace"},
 };
 
 static void print_overview(FILE *out)
@@ -156,9 +160,11 @@ static int perform(const struct command *command, struct words words, const stru
         return EXIT_BAD_INPUT;
     }
     json_t *result = NULL;
-    int status = world_is_roce(options->world) && !guest_rxe_is_here()
-                     ? guest_delegate(command->name, words, options, &result)
-                     : command->perform(options, &result);
+    /* `check` stays here, where compiling is quick, and sends each run to the guest. */
+    int status =
+        world_is_roce(options->world) && !guest_rxe_is_here() && command->id != COMMAND_CHECK
+            ? guest_delegate(command->name, words, options, &result)
+            : command->perform(options, &result);
     if (fflush(stdout) != 0 && errno != EPIPE) {
         report_notice("cannot write to standard output: %s", strerror(errno));
         status = EXIT_BAD_INPUT;

@@ -64,7 +64,7 @@ static bool rest_is_empty(struct reader *reader, yaml_parser_t *parser)
         const yaml_node_t *root = yaml_document_get_root_node(&next);
         has_more = root != NULL;
         if (has_more && (root->type != YAML_SCALAR_NODE || node_text(root)[0] != '\0')) {
-            is_empty = reader_fail(reader, root, "a second document; a file holds one platform");
+            is_empty = reader_fail(reader, root, "a second document; a file may hold only one");
         }
         yaml_document_delete(&next);
     }
