@@ -47,26 +47,29 @@ static ssize_t copy_across(pid_t pid, struct sim_buffer own, struct sim_buffer r
     return (ssize_t)bytes;
 }
 
+static ssize_t cross_memory_call(bool reading, pid_t pid, const struct iovec *own, size_t own_count,
+                                 const struct iovec *remote, size_t remote_count,
+                                 unsigned long flags)
+{
+    if (!sim_call_begin()) {
+        return (reading ? SIM_REAL(process_vm_readv) : SIM_REAL(process_vm_writev))(
+            pid, own, own_count, remote, remote_count, flags);
+    }
+    return sim_result(flags != 0 ? -EINVAL
+                                 : copy_across(pid, sim_buffer_over(own, own_count),
+                                               sim_buffer_over(remote, remote_count), reading));
+}
+
 SIM_EXPORT ssize_t process_vm_readv(pid_t pid, const struct iovec *own, unsigned long own_count,
                                     const struct iovec *remote, unsigned long remote_count,
                                     unsigned long flags)
 {
-    if (!sim_call_begin()) {
-        return SIM_REAL(process_vm_readv)(pid, own, own_count, remote, remote_count, flags);
-    }
-    return sim_result(flags != 0 ? -EINVAL
-                                 : copy_across(pid, sim_buffer_over(own, own_count),
-                                               sim_buffer_over(remote, remote_count), true));
+    return cross_memory_call(true, pid, own, own_count, remote, remote_count, flags);
 }
 
 SIM_EXPORT ssize_t process_vm_writev(pid_t pid, const struct iovec *own, unsigned long own_count,
                                      const struct iovec *remote, unsigned long remote_count,
                                      unsigned long flags)
 {
-    if (!sim_call_begin()) {
-        return SIM_REAL(process_vm_writev)(pid, own, own_count, remote, remote_count, flags);
-    }
-    return sim_result(flags != 0 ? -EINVAL
-                                 : copy_across(pid, sim_buffer_over(own, own_count),
-                                               sim_buffer_over(remote, remote_count), false));
+    return cross_memory_call(false, pid, own, own_count, remote, remote_count, flags);
 }

@@ -38,6 +38,14 @@ def test_contract(hangar, world, suite, parameters):
     test_btl_contract.test_contract(hangar, "ofi", world, 0, suites, parameters)
 
 
+@pytest.mark.parametrize("provider, sender", [("sockets", "MPI_Finalize"), ("tcp", "MPI_Wait")])
+def test_flooding_a_deaf_rank_is_a_deadlock(hangar, program, provider, sender):
+    """The sockets provider's threads take it all in; the tcp provider answers -FI_EAGAIN."""
+    result = hangar("run", "-np", 2, *OFI, *mca(provider_include=provider),
+                    program("vader_flood.c"), 1000, 4000, "deaf").expect(HANG)
+    assert [wait["call"] for wait in result.json["waits"]] == ["pthread_mutex_lock", sender]
+
+
 def test_a_rank_that_skips_finalize_replays(hangar, world, program):
     """libfabric's destructors then run while its threads do."""
     trace, recorded = record(hangar, world, 0, "-np", 2, *OFI, program("hang_mistakes.c"), "exit-3")
