@@ -38,12 +38,20 @@ def test_contract(hangar, world, suite, parameters):
     test_btl_contract.test_contract(hangar, "ofi", world, 0, suites, parameters)
 
 
-@pytest.mark.parametrize("provider, sender", [("sockets", "MPI_Finalize"), ("tcp", "MPI_Wait")])
-def test_flooding_a_deaf_rank_is_a_deadlock(hangar, program, provider, sender):
-    """The sockets provider's threads take it all in; the tcp provider answers -FI_EAGAIN."""
+@pytest.mark.parametrize("provider, stuck_at", [("sockets", 256), ("tcp", 0)])
+def test_flooding_a_deaf_rank_is_a_deadlock(hangar, program, provider, stuck_at):
+    """The sockets provider's thread takes in one window; the tcp provider cannot even connect."""
     result = hangar("run", "-np", 2, *OFI, *mca(provider_include=provider),
                     program("vader_flood.c"), 1000, 4000, "deaf").expect(HANG)
-    assert [wait["call"] for wait in result.json["waits"]] == ["pthread_mutex_lock", sender]
+    assert [(wait["call"], wait.get("tag")) for wait in result.json["waits"]] == [
+        ("pthread_mutex_lock", None), ("MPI_Wait", stuck_at)]
+
+
+def test_a_flood_of_many_windows_arrives(hangar, world, program):
+    trace, recorded = record(hangar, world, 0, "-np", 2, *OFI, program("vader_flood.c"), 1000, 4000,
+                             "late")
+    assert recorded.expect(0).stdout == "passed\n"
+    assert_replays(hangar, trace, recorded, count(["sim"], WORLDS))
 
 
 def test_a_rank_that_skips_finalize_replays(hangar, world, program):

@@ -106,7 +106,6 @@ struct ofi_wire *ofi_wire_open(const struct btl_context *context, struct inbox_s
     };
     memcpy(&wire->secret, context->place.board->job.secret, sizeof(wire->secret));
     pthread_mutex_init(&wire->mutex, NULL);
-    list_init(&wire->peers);
     list_init(&wire->refused);
     ofi_input_init(wire);
     event_add(wire->readable, NULL);

@@ -18,7 +18,7 @@ struct receive {
 };
 
 struct sender {
-    uint32_t next_sequence;
+    uint32_t next_sequence, acknowledged;
     struct map early; /* Arrivals, by sequence. */
 };
 
@@ -46,6 +46,10 @@ static void post_in_order(struct ofi_wire *wire, const struct receive *receive, 
     for (; arrival != NULL; arrival = map_remove(&sender->early, ++sender->next_sequence)) {
         inbox_post(wire->context->inbox, &arrival->event);
     }
+    if (sender->next_sequence - sender->acknowledged >= OFI_WINDOW / 2) {
+        sender->acknowledged = sender->next_sequence;
+        ofi_output_send_receipt(wire, header, sender->acknowledged);
+    }
 }
 
 static _Noreturn void fail(const struct ofi_wire *wire, const char *what, int error)
@@ -62,9 +66,13 @@ static void finish_receive(struct ofi_wire *wire, struct ofi_request *request, s
     if (error != 0 && error != FI_ETRUNC) {
         fail(wire, "a receive failed", error);
     }
-    if (error == 0 && bytes >= sizeof(receive->header) && receive->header.secret == wire->secret &&
-        receive->header.from < wire->context->place.board->job.rank_count) {
-        post_in_order(wire, receive, bytes - sizeof(receive->header));
+    const struct ofi_header *header = &receive->header;
+    bool is_ours = error == 0 && bytes >= sizeof(*header) && header->secret == wire->secret &&
+                   header->from < wire->context->place.board->job.rank_count;
+    if (is_ours && header->is_receipt) {
+        ofi_output_take_receipt(wire, header);
+    } else if (is_ours) {
+        post_in_order(wire, receive, bytes - sizeof(*header));
     }
     list_remove(&request->node);
     list_push_back(&wire->idle_receives, &request->node);

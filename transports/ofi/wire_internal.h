@@ -15,7 +15,14 @@ struct ofi_header {
     uint64_t from_address;
     uint32_t from, sequence;
     uint8_t tag;
-    uint8_t reserved[7];
+    uint8_t is_receipt; /* No data: `sequence` counts the messages that have arrived. */
+    uint8_t reserved[6];
+};
+
+/* The most messages that one peer is sent beyond its last receipt. A provider's thread would take
+ * in any number, and spend ever longer on each. */
+enum {
+    OFI_WINDOW = 256
 };
 
 static_assert(sizeof(struct ofi_header) == 32, "peers rely on this layout");
@@ -39,8 +46,8 @@ struct ofi_wire {
 
     pthread_mutex_t mutex; /* Guards the rest, and the peers. */
     struct fi_cq_msg_entry *completions;
-    struct list peers;
-    struct list refused; /* Peers whose first unposted operation met -FI_EAGAIN. */
+    struct map peers;    /* By rank. */
+    struct list refused; /* Peers whose first unposted operation has to wait. */
     struct list posted_receives, idle_receives;
     size_t receive_bytes;
     struct map senders;
@@ -59,6 +66,11 @@ void ofi_input_repost(struct ofi_wire *wire);
 /* ---- wire_output.c ---- */
 
 void ofi_output_fini(struct ofi_wire *wire);
+
+/* Tells the sender of `header` how many of its messages have arrived. */
+void ofi_output_send_receipt(struct ofi_wire *wire, const struct ofi_header *header,
+                             uint32_t count);
+void ofi_output_take_receipt(struct ofi_wire *wire, const struct ofi_header *receipt);
 
 /* Tries again what was refused. True if any of it was taken, or failed for good. */
 bool ofi_output_retry(struct ofi_wire *wire);

@@ -1,6 +1,6 @@
-/* Sends, puts and gets. Each peer's go to the provider in order. One that meets -FI_EAGAIN stays at
- * the head of that peer's line, so it holds up no other peer, and is tried again after each poll.
- */
+/* Sends, puts and gets. Each peer's go to the provider in order. One that meets -FI_EAGAIN or the
+ * end of the window stays at the head of that peer's line, so it holds up no other peer, and is
+ * tried again after each poll. Receipts go ahead of the line, and nobody hears of their end. */
 #include <stdlib.h>
 
 #include "engine/base/gate.h"
@@ -8,14 +8,16 @@
 #include "transports/ofi/wire_internal.h"
 
 struct ofi_peer {
-    struct list node, refused_node;
+    struct list refused_node;
     struct ofi_wire *wire;
-    struct btl_endpoint *endpoint;
+    uint32_t rank;
+    struct btl_endpoint *endpoint; /* NULL while it has only been sent receipts. */
     fi_addr_t address;
-    uint32_t next_sequence;
+    uint32_t next_sequence, acknowledged;
     int error; /* Of the first send that failed. */
     struct list unposted;
-    struct list posted_sends, posted_transfers; /* Some may have finished out of turn. */
+    struct list posted_sends, posted_transfers,
+        posted_receipts; /* Some may have finished out of turn. */
 };
 
 struct operation {
@@ -24,7 +26,7 @@ struct operation {
     bool finished;
     int error;
 
-    struct datagram *datagram; /* NULL for a transfer. */
+    struct datagram *datagram; /* NULL for a transfer or a receipt. */
     struct ofi_header header;
 
     struct btl_transfer *transfer;
@@ -39,6 +41,9 @@ static struct operation *operation_of(struct list *node)
 static struct list *posted_like(struct operation *operation)
 {
     struct ofi_peer *peer = operation->peer;
+    if (operation->header.is_receipt) {
+        return &peer->posted_receipts;
+    }
     return operation->datagram != NULL ? &peer->posted_sends : &peer->posted_transfers;
 }
 
@@ -87,7 +92,9 @@ static void finish_operation(struct ofi_wire *wire, struct ofi_request *request,
         if (!oldest->finished) {
             return;
         }
-        (oldest->datagram != NULL ? report_send : report_transfer)(oldest);
+        if (!oldest->header.is_receipt) {
+            (oldest->datagram != NULL ? report_send : report_transfer)(oldest);
+        }
         list_remove(node);
         free(oldest);
     }
@@ -98,7 +105,8 @@ static void finish_operation(struct ofi_wire *wire, struct ofi_request *request,
 /* A send is finished once its memory is free again: it does not wait for the peer. */
 static ssize_t post_send(struct operation *operation)
 {
-    const struct iovec *parts = operation->datagram->parts;
+    static const struct iovec nothing[2];
+    const struct iovec *parts = operation->datagram != NULL ? operation->datagram->parts : nothing;
     struct iovec pieces[] = {{&operation->header, sizeof(operation->header)}, parts[0], parts[1]};
     struct fi_msg message = {.msg_iov = pieces,
                              .iov_count = parts[1].iov_len > 0 ? 3 : 1 + (parts[0].iov_len > 0),
@@ -126,16 +134,30 @@ static ssize_t post_transfer(struct operation *operation)
                : fi_writemsg(endpoint, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE);
 }
 
-/* False if the provider has no room for it now. */
+static ssize_t offer(struct operation *operation)
+{
+    const struct ofi_peer *peer = operation->peer;
+    if (peer->error != 0) {
+        return -peer->error;
+    }
+    if (operation->datagram != NULL &&
+        operation->header.sequence - peer->acknowledged >= OFI_WINDOW) {
+        return -FI_EAGAIN;
+    }
+    if (gate_wire_fault(FAULT_EAGAIN, (int32_t)peer->rank) != NULL) {
+        return -FI_EAGAIN;
+    }
+    return operation->transfer != NULL ? post_transfer(operation) : post_send(operation);
+}
+
+/* False if there is no room for it now, and there may be later. */
 static bool post(struct operation *operation)
 {
     struct ofi_peer *peer = operation->peer;
-    ssize_t result = -peer->error;
-    if (result == 0 && gate_wire_fault(FAULT_EAGAIN, operation->peer->endpoint->peer) != NULL) {
-        result = -FI_EAGAIN;
-    }
-    if (result == 0) {
-        result = operation->datagram != NULL ? post_send(operation) : post_transfer(operation);
+    ssize_t result = offer(operation);
+    if (result == -FI_EAGAIN &&
+        board_rank(peer->wire->context->place.board, peer->rank)->phase == PHASE_FINALIZED) {
+        result = -FI_ESHUTDOWN;
     }
     if (result == -FI_EAGAIN) {
         return false;
@@ -168,7 +190,6 @@ static void submit(struct operation *operation)
 {
     struct ofi_peer *peer = operation->peer;
     struct ofi_wire *wire = peer->wire;
-    operation->request.finish = finish_operation;
     pthread_mutex_lock(&wire->mutex);
     operation->header.sequence = operation->datagram != NULL ? peer->next_sequence++ : 0;
     bool is_first = list_empty(&peer->unposted);
@@ -180,16 +201,23 @@ static void submit(struct operation *operation)
     inbox_nudge(wire->context->inbox);
 }
 
-void ofi_wire_send(struct ofi_peer *peer, struct datagram *datagram)
+static struct operation *new_message(struct ofi_peer *peer)
 {
     const struct ofi_wire *wire = peer->wire;
     struct operation *operation = memory_alloc(sizeof(*operation));
-    *operation = (struct operation){.peer = peer,
-                                    .datagram = datagram,
+    *operation = (struct operation){.request.finish = finish_operation,
+                                    .peer = peer,
                                     .header = {.secret = wire->secret,
                                                .from_address = wire->fabric->address,
-                                               .from = wire->context->place.rank,
-                                               .tag = datagram->tag}};
+                                               .from = wire->context->place.rank}};
+    return operation;
+}
+
+void ofi_wire_send(struct ofi_peer *peer, struct datagram *datagram)
+{
+    struct operation *operation = new_message(peer);
+    operation->datagram = datagram;
+    operation->header.tag = datagram->tag;
     submit(operation);
 }
 
@@ -197,34 +225,72 @@ void ofi_wire_transfer(struct ofi_peer *peer, struct btl_transfer *transfer,
                        enum transfer_direction direction)
 {
     struct operation *operation = memory_alloc(sizeof(*operation));
-    *operation = (struct operation){.peer = peer, .transfer = transfer, .direction = direction};
+    *operation = (struct operation){.request.finish = finish_operation,
+                                    .peer = peer,
+                                    .transfer = transfer,
+                                    .direction = direction};
     submit(operation);
 }
 
 /* ---- Peers. ---- */
 
+static struct ofi_peer *find_peer(struct ofi_wire *wire, uint32_t rank, uint64_t address)
+{
+    struct ofi_peer *peer = map_get(&wire->peers, rank);
+    if (peer == NULL) {
+        peer = memory_alloc(sizeof(*peer));
+        *peer = (struct ofi_peer){
+            .wire = wire, .rank = rank, .address = ofi_fabric_insert(wire->fabric, address)};
+        peer->error = peer->address == FI_ADDR_NOTAVAIL ? FI_EADDRNOTAVAIL : 0;
+        list_init(&peer->unposted);
+        list_init(&peer->posted_sends);
+        list_init(&peer->posted_transfers);
+        list_init(&peer->posted_receipts);
+        map_put(&wire->peers, rank, peer);
+    }
+    return peer;
+}
+
 struct ofi_peer *ofi_wire_peer(struct ofi_wire *wire, struct btl_endpoint *endpoint,
                                uint64_t address)
 {
-    struct ofi_peer *peer = memory_alloc(sizeof(*peer));
-    *peer = (struct ofi_peer){.wire = wire, .endpoint = endpoint};
-    list_init(&peer->unposted);
-    list_init(&peer->posted_sends);
-    list_init(&peer->posted_transfers);
     pthread_mutex_lock(&wire->mutex);
-    peer->address = ofi_fabric_insert(wire->fabric, address);
-    if (peer->address == FI_ADDR_NOTAVAIL) {
-        break_link(peer, FI_EADDRNOTAVAIL);
+    struct ofi_peer *peer = find_peer(wire, (uint32_t)endpoint->peer, address);
+    peer->endpoint = endpoint;
+    if (peer->error != 0) {
+        break_link(peer, peer->error);
     }
-    list_push_back(&wire->peers, &peer->node);
     pthread_mutex_unlock(&wire->mutex);
     return peer;
 }
 
+/* The retry that follows every poll posts it. */
+void ofi_output_send_receipt(struct ofi_wire *wire, const struct ofi_header *header, uint32_t count)
+{
+    struct ofi_peer *peer = find_peer(wire, header->from, header->from_address);
+    struct operation *receipt = new_message(peer);
+    receipt->header.is_receipt = true;
+    receipt->header.sequence = count;
+    if (list_empty(&peer->unposted)) {
+        list_push_back(&wire->refused, &peer->refused_node);
+    }
+    list_push_front(&peer->unposted, &receipt->request.node);
+}
+
+/* Receipts may overtake each other. */
+void ofi_output_take_receipt(struct ofi_wire *wire, const struct ofi_header *receipt)
+{
+    struct ofi_peer *peer = find_peer(wire, receipt->from, receipt->from_address);
+    if ((int32_t)(receipt->sequence - peer->acknowledged) > 0) {
+        peer->acknowledged = receipt->sequence;
+    }
+}
+
 void ofi_output_fini(struct ofi_wire *wire)
 {
-    list_for_each (peer_node, &wire->peers) {
-        struct ofi_peer *peer = container_of(peer_node, struct ofi_peer, node);
+    size_t cursor = 0;
+    for (struct ofi_peer *peer = NULL; (peer = map_next(&wire->peers, &cursor)) != NULL;) {
+        list_splice(&peer->unposted, &peer->posted_receipts);
         list_splice(&peer->unposted, &peer->posted_sends);
         list_splice(&peer->unposted, &peer->posted_transfers);
         list_for_each (node, &peer->unposted) {
@@ -235,4 +301,5 @@ void ofi_output_fini(struct ofi_wire *wire)
         }
         free(peer);
     }
+    map_clear(&wire->peers);
 }
