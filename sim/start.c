@@ -67,14 +67,20 @@ static void lay_out_images(const struct sim_config *config)
     sim_image_add_variable(&optopt, sizeof optopt);
 }
 
+/* Nothing within one host passes through SimGrid, and its libraries double the cost of a fork. */
 static void build_network(const struct sim_config *config)
 {
+    bool needs_simgrid = config->host_count > 1 || config->platform_path != NULL;
     sim_hosts_init(config);
     sim_channels_init(config);
-    sim_platform_start();
+    if (needs_simgrid) {
+        sim_platform_start();
+    }
     sim_faults_init(sim_signal_on_fault,
                     (struct sim_trap){sim_processor_trapped, sim_processor_emulate});
-    sim_platform_load(config);
+    if (needs_simgrid) {
+        sim_platform_load(config);
+    }
 }
 
 /* libc's fork() would run handlers and renumber the real thread, of which every fiber is a copy. */

@@ -1,4 +1,5 @@
 /* The launcher's part inside the simulation: it spawns the ranks and supervises them. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <netinet/in.h>
 #include <poll.h>
@@ -29,8 +30,22 @@ static struct {
     struct event_base *events;
 } driver;
 
+/* The constructors of libfabric's dependencies sleep for 0.2 s, which no run should pay for. Unless
+ * told not to, they also take over the fatal signals. A failure is for the ofi BTL to report. */
+static void preload_libfabric(void)
+{
+    setenv("IPATH_NO_BACKTRACE", "1", 0);
+    setenv("HFI_NO_BACKTRACE", "1", 0);
+    if (dlopen("libfabric.so.1", RTLD_NOW | RTLD_LOCAL) == NULL) {
+        dlerror();
+    }
+}
+
 static void before_run(struct sim_config *config)
 {
+    if (params_selects(driver.board->job.params.btl, "ofi")) {
+        preload_libfabric();
+    }
     if (orders_of(driver.board)->server_fd != 0) {
         warm_serve(driver.board);
     }

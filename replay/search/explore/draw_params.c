@@ -162,10 +162,11 @@ void draw_priorities(struct dice *dice)
     dice_set(dice, "sim_priority_steps", dice_scale(dice, 8, min_size(steps, INT32_MAX)));
 }
 
+/* A narrow window needs frequent pauses, and one that a sleep protects needs long ones. */
 void draw_pauses(struct dice *dice)
 {
-    uint64_t period = dice_scale(dice, 4, 511);
-    uint64_t longest_us = dice_scale(dice, 1, 10000);
+    uint64_t period = dice_scale(dice, 2, dice_one_in(dice, 2) ? 15 : 511);
+    uint64_t longest_us = dice_scale(dice, dice_one_in(dice, 2) ? 1250 : 1, 9999);
     uint64_t pauses = 1 + estimate_simulated_calls(dice->job) / period;
     longest_us = min_size(longest_us, dice_affordable_ns(dice, pauses) / 1000);
     if (longest_us > 0) {
