@@ -18,9 +18,18 @@ static void print_word(FILE *out, const char *word)
     fputs(plain ? "" : "'", out);
 }
 
-static void print_draw(FILE *out, const struct draw *draw)
+bool explore_command_has_settings(const struct search *search)
+{
+    return search->options->programs.count == 0;
+}
+
+static void print_draw(FILE *out, const struct search *search, const struct draw *draw)
 {
     fprintf(out, " --seed %" PRIu64, draw->seed);
+    if (!explore_command_has_settings(search)) {
+        fprintf(out, " --runs 1%s", search->job.fatal_faults ? " --fatal-faults" : "");
+        return;
+    }
     for (size_t i = 0; i < draw->count; i++) {
         const struct drawn_setting *setting = &draw->settings[i];
         if (setting->param != NULL) {
@@ -56,15 +65,15 @@ char *explore_command_line(const struct search *search, const struct draw *draw)
     char *text = NULL;
     size_t length = 0;
     FILE *out = open_memstream(&text, &length);
-    fputs(options->trace_path == NULL   ? "hangar run"
-          : options->programs.count > 0 ? "hangar replay --unforced"
-                                        : "hangar replay --loose",
+    fputs(options->trace_path == NULL            ? "hangar run"
+          : explore_command_has_settings(search) ? "hangar replay --loose"
+                                                 : "hangar explore",
           out);
     bool drawn = false;
     for (size_t i = 0; i <= own->line.count; i++) {
         const char *word = i < own->line.count ? own->line.items[i] : NULL;
         if (!drawn && (word == NULL || ends_options(options, word))) {
-            print_draw(out, draw);
+            print_draw(out, search, draw);
             drawn = true;
         }
         if (word != NULL && !is_among(own->own_words, word)) {

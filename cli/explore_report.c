@@ -170,7 +170,8 @@ static void draw_again(const struct search *search, const json_t *failure, struc
                        bool simplified)
 {
     draw_from_seed(draw, &search->job, seed_range_at(search->seeds, number_of(failure, "run")));
-    if (simplified && search->job.simulated && search->interrupt_signal == 0) {
+    if (simplified && search->job.simulated && explore_command_has_settings(search) &&
+        search->interrupt_signal == 0) {
         explore_simplify(search, draw, json_object_get(failure, "result"));
     }
 }

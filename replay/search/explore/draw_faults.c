@@ -5,6 +5,7 @@
 
 #define US UINT64_C(1000)
 #define MS UINT64_C(1000000)
+#define TIMER_GRAIN_NS MS /* By which an event loop may end a fault late. */
 
 enum {
     MOST_STRIKES = 31,
@@ -68,8 +69,9 @@ static uint64_t round_down(uint64_t ns)
 static void add_lasting(struct dice *dice, struct fault fault, uint64_t ns, uint64_t siblings)
 {
     uint64_t strikes = fault.times * (fault.rank == FAULT_ANY ? dice->job->rank_count : 1);
-    fault.for_ns = round_down(min_size(ns, dice_affordable_ns(dice, siblings * strikes)));
-    if (fault.for_ns > 0) {
+    uint64_t most_ns = dice_affordable_ns(dice, siblings * strikes);
+    if (most_ns > TIMER_GRAIN_NS) {
+        fault.for_ns = round_down(min_size(ns, most_ns - TIMER_GRAIN_NS));
         dice_add_fault(dice, &fault);
     }
 }
