@@ -31,7 +31,8 @@ static void give_cores(struct host_entry *entry, uint32_t cores, const struct ma
 }
 
 /* Enough for the whole job on a platform that is sized to it. Without a platform there is one,
- * unless the mapping is by the node. */
+ * unless the mapping is by the node. Whoever asks for that wants traffic between nodes, so it gets
+ * a second even if one has cores enough. */
 static uint32_t nodes_needed(const struct placer *placer)
 {
     const struct mapping *mapping = placer->mapping;
@@ -51,7 +52,9 @@ static uint32_t nodes_needed(const struct placer *placer)
         give_cores(&node, placer->platform->cores, mapping);
         per_node = (size_t)node.slots * (mapping->policy == MAP_PER_CORE ? mapping->per_object : 1);
     }
-    return (uint32_t)min_size((ranks + per_node - 1) / max_size(1, per_node), TRACE_MAX_RANKS);
+    size_t nodes = (ranks + per_node - 1) / max_size(1, per_node);
+    size_t fewest = mapping->policy == MAP_BY_NODE && ranks > 1 ? 2 : 1;
+    return (uint32_t)min_size(max_size(nodes, fewest), TRACE_MAX_RANKS);
 }
 
 static void make_nodes(const struct placer *placer, struct hosts *hosts)

@@ -108,6 +108,7 @@ def test_presets_load_and_say_where_their_figures_come_from(hangar, time_on, tra
 @pytest.mark.parametrize("platform, options, hosts", [
     ("{cores: 2}", ["-np", 5], "node0 node0 node1 node1 node2"),
     ("{cores: 2}", ["-np", 4, "--map-by", "node"], "node0 node1 node0 node1"),
+    ("{cores: 8}", ["-np", 3, "--map-by", "node"], "node0 node1 node0"),
     ("{cores: 8}", ["-np", 2, "-N", 1], "node0 node1"),
     ("{}", ["--host", "b:2,a"], "b b a"),
     ("{hosts: 2, cores: 2}", [], "node0 node0 node1 node1"),
