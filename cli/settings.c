@@ -1,5 +1,6 @@
 #include "cli/settings.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "cli/components.h"
@@ -118,6 +119,13 @@ static void notice_unknown(const struct params *params, const struct assignment 
                   close ? "?" : "");
 }
 
+/* Open MPI says nothing of this, and people measure the wrong algorithm. */
+static bool forces_in_vain(const struct params *params, const struct assignment *item)
+{
+    return !params->coll.use_dynamic_rules && !list_has("0,ignore", item->value) &&
+           fnmatch("coll_tuned_*_algorithm", item->name, 0) == 0;
+}
+
 /* A file that nobody named may have been forgotten, and it changes the reporter's configuration. */
 static void give_notices(const struct settings *settings)
 {
@@ -125,6 +133,10 @@ static void give_notices(const struct settings *settings)
     for (const struct assignment *item = all->items; item < all->items + all->count; item++) {
         if (param_find(item->name) == NULL) {
             notice_unknown(&settings->params, item);
+        } else if (item->layer != LAYER_TRACE && forces_in_vain(&settings->params, item)) {
+            report_notice("ignoring %s (from %s), as Open MPI does without --mca "
+                          "coll_tuned_use_dynamic_rules 1",
+                          item->name, item->source);
         } else if (item->layer == LAYER_USUAL_FILE || item->layer == LAYER_OVERRIDE_FILE) {
             report_notice("using %s = %s from %s", item->name, item->value, item->source);
         }

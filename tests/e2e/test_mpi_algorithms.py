@@ -1,5 +1,7 @@
 """The coll_tuned algorithms. A digest covers every header that is sent, so in one simulated
 schedule two runs have the same digest just when they use the same algorithm."""
+import re
+
 import pytest
 from harness import TCP, count
 
@@ -12,6 +14,7 @@ ALGORITHMS = {
     "alltoall": ["linear", "pairwise", "modified_bruck", "linear_sync"],
 }
 DYNAMIC = ["--mca", "coll_tuned_use_dynamic_rules", 1]
+LOGGED = ["--mca", "coll_base_verbose", 20]
 
 
 def forcing(operation, algorithm, **details):
@@ -67,7 +70,12 @@ def test_each_algorithm_is_right_and_is_its_own(run, operation, ranks):
 def test_fixed_rules(run, operation, ranks, ints, algorithm, segment):
     details = {} if segment is None else {"segmentsize": segment}
     forced = run(ranks, operation, [ints], *forcing(operation, algorithm, **details))
-    assert digest(run(ranks, operation, [ints])) == digest(forced)
+    fixed = run(ranks, operation, [ints], *LOGGED)
+    assert digest(fixed) == digest(forced)
+    segments = f" in segments of {segment} bytes" if segment else ""
+    named = rf"{algorithm} \(\d\)" if isinstance(algorithm, str) else rf"\w+ \({algorithm}\)"
+    assert re.search(f"{operation} of {4 * ints} bytes on {ranks} ranks: {named}{segments}, by the",
+                     fixed.stderr)
 
 
 @pytest.mark.parametrize("operation, base, change", [
@@ -85,6 +93,13 @@ def test_parameters_shape_the_algorithm(run, operation, base, change):
 def test_forcing_needs_dynamic_rules(run):
     ignored = run(5, "bcast", [9], "--mca", "coll_tuned_bcast_algorithm", "pipeline")
     assert digest(ignored) == digest(run(5, "bcast", [9]))
+    assert "without --mca coll_tuned_use_dynamic_rules 1" in ignored.stderr
+
+
+def test_the_log_says_when_a_forced_algorithm_does_not_apply(run):
+    log = run(5, "allreduce", [1, 5], *forcing("allreduce", "ring"), *LOGGED).expect(0).stderr
+    assert "of 4 bytes on 5 ranks: recursive_doubling (3), since the forced one does not" in log
+    assert "of 20 bytes on 5 ranks: ring (4), as forced" in log
 
 
 @pytest.mark.parametrize("operation", ["barrier", "alltoall"])

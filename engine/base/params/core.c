@@ -28,7 +28,8 @@ static const struct param table[] = {
     VERBOSITY("bml_base_verbose", VERBOSE_BML, "From 1, log the routes to each peer"),
     VERBOSITY("pml_base_verbose", VERBOSE_PML,
               "From 1, log ob1's settings and the largest eager message to each peer"),
-    VERBOSITY("coll_base_verbose", VERBOSE_COLL, "From 1, log how algorithms are chosen"),
+    VERBOSITY("coll_base_verbose", VERBOSE_COLL,
+              "From 1, log how algorithms are chosen; from 20, which one each call uses"),
     VERBOSITY("pmix_base_verbose", VERBOSE_RUNTIME,
               "From 1, log how addresses are exchanged; from 20, each fence"),
 
