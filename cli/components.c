@@ -6,13 +6,15 @@
 #include "cli/report.h"
 #include "engine/base/memory.h"
 
+#define PMLS_WITHOUT_BTLS "ucx,cm,yalla"
+
 static const struct {
     const char *framework, *names;
     const char *nearest; /* What does the same job here. */
 } foreigners[] = {
     {"btl", "smcuda", "vader"},
     {"btl", "uct,usnic,ugni,portals4,scif,mx,udapl", "tcp"},
-    {"pml", "ucx,cm,yalla,bfo,monitoring,v", "ob1"},
+    {"pml", PMLS_WITHOUT_BTLS ",bfo,monitoring,v", "ob1"},
 };
 
 struct choice {
@@ -52,6 +54,23 @@ static const char *nearest_to(const struct param *param, const char *name)
         }
     }
     return NULL;
+}
+
+bool components_bypass_btls(const char *pml)
+{
+    struct words names = {0};
+    words_append_split(&names, pml, ", \t");
+    bool bypasses = false;
+    for (size_t i = 0; i < names.count && pml[0] != '^'; i++) {
+        bypasses |= list_has(PMLS_WITHOUT_BTLS, names.items[i]);
+    }
+    words_free(&names);
+    return bypasses;
+}
+
+bool components_have_network(const char *btl)
+{
+    return list_has(btl, "tcp") || list_has(btl, "openib") || list_has(btl, "ofi");
 }
 
 static void add_name(struct words *names, const char *name)
@@ -102,8 +121,7 @@ static void subtract(struct words *kept, const struct choice *choice, const char
     words_append_split(&usual, defaults[0] != '\0' ? defaults : choice->param->names, ",");
     for (size_t i = 0; i < usual.count; i++) {
         const char *name = usual.items[i];
-        if (kept->count > 0 && words_hold(choice->named, name) &&
-            list_has("tcp,openib,ofi", name)) {
+        if (kept->count > 0 && words_hold(choice->named, name) && components_have_network(name)) {
             bool has_verbs = strcmp(world->name, "host") != 0;
             name = words_hold(choice->named, "tcp") && has_verbs ? "openib" : "tcp";
         }

@@ -10,6 +10,12 @@
 bool components_choose(char list[PARAM_TEXT_BYTES], const struct param *param,
                        const struct assignment *assignment, const struct world *world);
 
+/* Whether a value of `pml`, as the user gave it, names one that needs no BTL. */
+bool components_bypass_btls(const char *pml);
+
+/* Whether a list that components_choose() made can reach another node. */
+bool components_have_network(const char *btl);
+
 /* Whether a parameter's name belongs to something that only Open MPI has, and so is no
  * misspelling, however like one of ours it looks. */
 bool components_is_foreign_parameter(const char *name);

@@ -166,6 +166,20 @@ static bool refuse_combination(const struct assignments *all, const char *messag
     return report_refusal("%s%s%s", message, sources, sources[0] != '\0' ? ")" : "");
 }
 
+/* UCX's own advice is "pml ucx" with the BTLs turned off. ob1, which stands in, needs them back. */
+static void restore_transports(struct settings *settings, const char *usual)
+{
+    struct assignments *all = &settings->sources;
+    const struct assignment *pml = assignments_find(all, "pml");
+    const struct assignment *btl = assignments_find(all, "btl");
+    if (pml != NULL && btl != NULL && components_bypass_btls(pml->value) &&
+        !components_have_network(settings->params.btl) && components_have_network(usual)) {
+        report_notice("ignoring btl %s (from %s), as pml %s does; ob1 needs a network, and uses %s",
+                      btl->value, btl->source, pml->value, usual);
+        memcpy(settings->params.btl, usual, sizeof(settings->params.btl));
+    }
+}
+
 /* The defaults are applied by themselves first, so that a list with ^ subtracts from them. */
 bool settings_resolve(struct settings *settings, const struct options *options,
                       const struct platform *platform, json_t *recorded)
@@ -181,9 +195,12 @@ bool settings_resolve(struct settings *settings, const struct options *options,
     if (recorded != NULL) {
         overlay_trace(all, recorded);
     }
+    char usual_btl[PARAM_TEXT_BYTES];
+    memcpy(usual_btl, settings->params.btl, sizeof(usual_btl));
     if (!apply_all(&settings->params, all, LAYER_TRACE, options->world)) {
         return false;
     }
+    restore_transports(settings, usual_btl);
     struct hangar_error error;
     settings->stated = settings->params;
     if (params_resolve(&settings->params, &error) != HANGAR_OK) {

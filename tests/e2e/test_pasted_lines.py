@@ -82,3 +82,9 @@ def test_flags_for_a_real_launcher(paste, world):
     result = paste(LAUNCHER, "--on", world)
     check(result, 2, "h2", "tcp", ["--debug-daemons", "plm_rsh_args", "gds", "^uct"])
     assert "ob1 takes its place" in result.stderr
+
+
+def test_a_line_for_ucx_gets_its_transports_back(paste):
+    check(paste("-H h1,h2 --mca pml ucx --mca btl ^vader,tcp,openib,uct"), 2, "h2", "tcp",
+          ["^uct in btl", "as pml ucx does"])
+    check(paste("-H h1,h2 --mca pml ucx --mca btl self,openib"), 2, "h2", "openib", [])
