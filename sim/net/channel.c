@@ -142,7 +142,7 @@ SIM_EXPORT void sim_link_restore(size_t host, size_t other_host)
 
 void sim_channel_open(struct sim_channel *channel, size_t from, size_t to)
 {
-    sim_channel_open_on(channel, sim_hosts_main_network(), from, to);
+    sim_channel_open_on(channel, sim_hosts_fastest_network(), from, to);
 }
 
 void sim_channel_open_on(struct sim_channel *channel, size_t network, size_t from, size_t to)

@@ -30,7 +30,7 @@ struct sim_channel {
 void sim_channels_init(const struct sim_config *config);
 
 /* A channel with no transfers holds nothing, and needs no closing. The short form opens it on the
- * main network. */
+ * fastest network, where RDMA would be. */
 void sim_channel_open_on(struct sim_channel *channel, size_t network, size_t from, size_t to);
 void sim_channel_open(struct sim_channel *channel, size_t from, size_t to);
 void sim_channel_send(struct sim_channel *channel, struct sim_transfer *transfer);

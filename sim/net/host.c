@@ -159,6 +159,20 @@ size_t sim_hosts_main_network(void)
     return interface->network;
 }
 
+size_t sim_hosts_fastest_network(void)
+{
+    const struct spec_machine *machine = hosts[0].machine;
+    size_t fastest = sim_hosts_main_network();
+    for (size_t i = 0; i < machine->interface_count; i++) {
+        size_t network = machine->interfaces[i].network;
+        if (network != SPEC_NO_NETWORK &&
+            sim_platform_link_bytes_per_ns(network) > sim_platform_link_bytes_per_ns(fastest)) {
+            fastest = network;
+        }
+    }
+    return fastest;
+}
+
 bool sim_host_has_ipv6(size_t host)
 {
     const struct spec_machine *machine = hosts[host].machine;

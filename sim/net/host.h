@@ -49,6 +49,9 @@ size_t sim_host_position(size_t host);
 /* The network of the first host's first interface that is on one. */
 size_t sim_hosts_main_network(void);
 
+/* Of the first host's networks, the first with the highest rate. */
+size_t sim_hosts_fastest_network(void);
+
 /* Returns how many there are. The loopback interface is first. */
 size_t sim_host_interfaces(size_t host, struct sim_interface interfaces[SIM_MAX_INTERFACES]);
 

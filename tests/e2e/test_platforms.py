@@ -71,6 +71,14 @@ def test_a_host_pays_for_copying_in_and_out(time_on):
     assert measured == pytest.approx(20000, rel=0.03)
 
 
+def test_verbs_take_the_fastest_network(time_on):
+    platform = ("{bandwidth: 1Gbps, latency: 500us, networks: {fabric: {latency: 100us}}, "
+                "interfaces: {eth0: {addresses: 10.0.0.0/8}, "
+                "ib0: {addresses: 192.168.0.0/16, network: fabric}}}")
+    measured = time_on(platform, 2, "ping", 1, options=["--mca", "btl", "self,openib"])
+    assert measured == pytest.approx(100, rel=0.04)
+
+
 def test_verbs_pay_the_hosts_costs(time_on):
     def extra(keys, *pattern):
         options = ["--mca", "btl", "self,openib", "--mca", "mpi_leave_pinned", 0]
