@@ -193,6 +193,7 @@ struct board_rank {
     ATOMIC(board_ref) threads, links, comms, notes; /* Newest first. */
     ATOMIC(board_ref) findings;                     /* Likewise; see findings.h. */
     ATOMIC(board_ref) failure;
+    ATOMIC(bool) progressed_freely; /* In an exact replay: it has made progress past its log. */
     board_ref fault_tallies; /* One for each of the job's faults, if any concerns the rank. */
     void (*inspect)(const char *system_wait); /* In sim: see world_on_inspect(). */
 

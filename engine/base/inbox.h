@@ -52,6 +52,8 @@ struct inbox_event {
     int32_t peer;
     uint32_t channel, kind;
     bool connects;     /* It is a step of a connection, which a fault may single out. */
+    bool needs_sender; /* It is an arrival, on a wire that sends only while its rank makes progress.
+                        */
     uint64_t delay_ns; /* Of one that a fault posts: it comes this much later. */
     /* For a completion that a replay made up because the recorded send did not leave at once: the
      * send's ordinal on its link. If the log never shows it complete, it does so only when the

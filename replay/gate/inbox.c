@@ -270,6 +270,9 @@ static struct inbox_event *next_event(struct inbox *inbox, bool take, bool *held
 static struct inbox_event *take_event(struct inbox *inbox)
 {
     bool held = false;
+    if (inbox->pumped && gate_self->record->id < BOARD_FIRST_SERVICE_THREAD) {
+        inbox->rank->record->progressed_freely = true;
+    }
     if (inbox->rank->armed_faults == 0 || inbox->pumped) {
         return next_event(inbox, true, &held);
     }

@@ -49,26 +49,51 @@ struct inbox_event *mailbag_take_named(struct mailbag *bag, int64_t source, int6
     return event;
 }
 
-static bool is_withheld(const struct inbox_event *event, const struct world_place *place)
+struct link_counts {
+    uint64_t completed, received;
+};
+
+static struct link_counts count_link(const struct board *board, int32_t rank, int32_t peer,
+                                     const char *transport)
 {
-    if (event->withheld_until_received == 0) {
-        return false;
-    }
-    const struct board_rank *peer = board_rank(place->board, (uint32_t)event->peer);
-    board_for_each (const struct board_link, link, place->board, peer->links) {
-        if (link->peer == (int32_t)place->rank &&
-            strcmp(link->transport, event->source->name) == 0) {
-            return link->received < event->withheld_until_received;
+    struct link_counts counts = {0};
+    board_for_each (const struct board_link, link, board,
+                    board_rank(board, (uint32_t)rank)->links) {
+        if (link->peer == peer && strcmp(link->transport, transport) == 0) {
+            counts.completed += link->completed;
+            counts.received += link->received;
         }
     }
-    return true;
+    return counts;
+}
+
+/* A replay's pump has sent even what the recorded wire still held, and would have sent only once
+ * its rank made progress again. */
+static bool came_too_soon(const struct inbox_event *arrival, const struct world_place *place)
+{
+    const struct board_rank *sender = board_rank(place->board, (uint32_t)arrival->peer);
+    int32_t self = (int32_t)place->rank;
+    const char *transport = arrival->source->name;
+    return !sender->progressed_freely && !sender->exited &&
+           count_link(place->board, self, arrival->peer, transport).received >=
+               count_link(place->board, arrival->peer, self, transport).completed;
+}
+
+static bool is_withheld(const struct mailbag *bag, const struct inbox_event *event,
+                        const struct world_place *place)
+{
+    if (event->withheld_until_received > 0) {
+        return count_link(place->board, event->peer, (int32_t)place->rank, event->source->name)
+                   .received < event->withheld_until_received;
+    }
+    return bag->indexed && event->needs_sender && came_too_soon(event, place);
 }
 
 struct inbox_event *mailbag_peek(const struct mailbag *bag, const struct world_place *place)
 {
     list_for_each (node, &bag->events) {
         struct inbox_event *event = container_of(node, struct inbox_event, node);
-        if (!is_withheld(event, place) &&
+        if (!is_withheld(bag, event, place) &&
             (bag->sole_source == NULL || bag->sole_source == event->source)) {
             return event;
         }

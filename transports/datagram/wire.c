@@ -49,8 +49,11 @@ struct datagram_arrival *datagram_arrive(struct inbox_source *source, int32_t pe
                                          uint64_t from_address, uint8_t tag, struct iovec data)
 {
     struct datagram_arrival *arrival = memory_alloc(sizeof(*arrival) + data.iov_len);
-    arrival->event = (struct inbox_event){
-        .source = source, .peer = peer, .channel = DATAGRAM_ARRIVED, .kind = DATAGRAM_ARRIVED};
+    arrival->event = (struct inbox_event){.source = source,
+                                          .peer = peer,
+                                          .channel = DATAGRAM_ARRIVED,
+                                          .kind = DATAGRAM_ARRIVED,
+                                          .needs_sender = true};
     arrival->from_address = from_address;
     arrival->tag = tag;
     arrival->bytes = data.iov_len;

@@ -32,7 +32,8 @@ struct tcp_event *tcp_event_create(const struct tcp_connection *connection,
                                                     connection->introduction.attempt,
                                                     connection->dialled_by_peer),
                   .kind = kind,
-                  .connects = kind <= TCP_EVENT_CLOSED},
+                  .connects = kind <= TCP_EVENT_CLOSED,
+                  .needs_sender = kind == TCP_EVENT_FRAME || kind == TCP_EVENT_PUT},
         .bytes = data_bytes,
     };
     return event;
