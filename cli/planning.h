@@ -11,6 +11,10 @@
 bool plan_prepare(struct plan *plan, struct trace_header *header, const struct options *options);
 void plan_free(struct plan *plan);
 
+/* Likewise for the job of a command line, whose ranks it places in a zeroed `header`. */
+bool plan_prepare_job(struct plan *plan, struct trace_header *header,
+                      const struct options *options);
+
 /* Likewise for a replay of `trace`. It fills in `header`, which the caller frees either way. */
 bool plan_prepare_replay(struct plan *plan, struct trace_header *header, const struct trace *trace,
                          const struct options *options);

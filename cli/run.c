@@ -32,6 +32,18 @@ static void shorten_program_names(struct trace_header *header)
     }
 }
 
+bool plan_prepare_job(struct plan *plan, struct trace_header *header, const struct options *options)
+{
+    if (!placement_decide(header, options) || !plan_prepare(plan, header, options)) {
+        return false;
+    }
+    if (options->scenario != NULL) {
+        shorten_program_names(header);
+    }
+    comment_on_flags(options, header);
+    return true;
+}
+
 int command_run(const struct options *options, json_t **result)
 {
     if (options->trace_path != NULL) {
@@ -40,11 +52,7 @@ int command_run(const struct options *options, json_t **result)
     struct trace_header header = {0};
     struct plan plan = {0};
     int status = EXIT_BAD_INPUT;
-    if (placement_decide(&header, options) && plan_prepare(&plan, &header, options)) {
-        if (options->scenario != NULL) {
-            shorten_program_names(&header);
-        }
-        comment_on_flags(options, &header);
+    if (plan_prepare_job(&plan, &header, options)) {
         status = plan_execute(&plan, options, NULL, result);
     }
     plan_free(&plan);
