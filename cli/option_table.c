@@ -320,6 +320,8 @@ static const struct option table[] = {
      "Put an upstream defect back"},
     {{"--fixed"}, NULL, JOBS, take_switch, FIELD(fixed),
      "Turn a scenario's or a trace's defects off"},
+    {{"--checked"}, NULL, JOBS, take_switch, FIELD(checked),
+     "Look for data races in the engine and its transports"},
     {{"--platform"}, "NAME|FILE", CONFIGURED | COMMAND_SHRINK, take_path, FIELD(platform_path),
      "The hosts and the network to simulate"},
     {{"--timeout"}, "SECONDS", JOBS, take_timeout, FIELD(timeout_ns),

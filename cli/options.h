@@ -73,7 +73,7 @@ struct options {
     struct words ignored; /* Flags that mean nothing here, with their values. Owned. */
 
     struct words faults, defects;
-    bool fixed;
+    bool fixed, checked;
 
     const char *output_path, *source_path; /* Of `shrink`. */
 

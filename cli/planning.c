@@ -37,9 +37,11 @@ static bool find_executables(struct plan *plan)
 }
 
 /* The loader only warns of a library that it cannot preload, and would run the job without it. */
-static bool is_installed(const struct world *world)
+static bool is_installed(const struct world *world, bool checked)
 {
-    struct path needed[] = {layout_path("lib/hangar/%s/libmpich.so.12", world->name),
+    struct path needed[] = {layout_path("lib/hangar/%s/%slibmpich.so.12",
+                                        world->simulated ? "sim" : "host",
+                                        checked ? "checked/" : ""),
                             layout_path("lib/hangar/sim/libhangar-sim.so")};
     for (size_t i = 0; i < (world->simulated ? 2 : 1); i++) {
         if (access(needed[i].text, R_OK) != 0) {
@@ -79,10 +81,11 @@ bool plan_prepare(struct plan *plan, struct trace_header *header, const struct o
     json_decref(header->parameters);
     header->parameters = settings_to_json(&plan->params);
     header->protocol_revision = HANGAR_PROTOCOL_REVISION;
+    header->checked |= options->checked;
     header->seed = options->seeded ? options->seed : header->seed;
     snprintf(header->world, sizeof(header->world), "%s", plan->world->name);
     return platform_settle(plan, header, options) && faults_plan(plan, options) &&
-           find_executables(plan) && is_installed(plan->world);
+           find_executables(plan) && is_installed(plan->world, header->checked);
 }
 
 void plan_free(struct plan *plan)

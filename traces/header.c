@@ -61,13 +61,13 @@ json_t *trace_header_to_json(const struct trace_header *header)
     for (uint32_t i = 0; i < header->program_count; i++) {
         json_array_append_new(programs, program_to_json(&header->programs[i]));
     }
-    return json_pack("{sIsssIsIsososososOsO*sO*}", "protocol_revision",
+    return json_pack("{sIsssIsIsososososOsO*sO*so*}", "protocol_revision",
                      (json_int_t)header->protocol_revision, "world", header->world, "seed",
                      (json_int_t)header->seed, "ranks", (json_int_t)header->rank_count, "hosts",
                      hosts, "placement", placement, "programs", programs, "platform",
                      header->platform != NULL ? word_to_json(header->platform) : json_null(),
                      "parameters", header->parameters, "faults", header->faults, "defects",
-                     header->defects);
+                     header->defects, "checked", header->checked ? json_true() : NULL);
 }
 
 static bool read_count(const json_t *json, uint32_t least, uint32_t most, uint32_t *count)
@@ -205,6 +205,11 @@ const char *trace_header_from_json(struct trace_header *header, const json_t *js
     if (!read_texts(&header->defects, json_object_get(json, "defects"))) {
         return "defects";
     }
+    const json_t *checked = json_object_get(json, "checked");
+    if (checked != NULL && !json_is_boolean(checked)) {
+        return "checked";
+    }
+    header->checked = json_is_true(checked);
     return read_parameters(header, json_object_get(json, "parameters")) ? NULL : "parameters";
 }
 

@@ -17,6 +17,7 @@ struct trace_header {
     uint32_t protocol_revision;
     char world[16];
     uint64_t seed;
+    bool checked; /* For data races. */
     uint32_t rank_count, host_count, program_count;
     struct job_host *hosts;
     uint32_t *placement; /* Each rank's host. */

@@ -90,6 +90,7 @@ static bool create_board(const struct plan *plan, bool recording, struct launch 
         .params = plan->params,
         .fault_count = plan->fault_count,
         .defects = plan->defects,
+        .checked = plan->header->checked,
     };
     memcpy(job.faults, plan->faults, sizeof(job.faults));
     int fd = -1;

@@ -74,24 +74,17 @@ static void prepend_to_variable(const char *name, const char *item)
     }
 }
 
-static void preload(const char *folder, const char *const *libraries)
+static void preload(const char *folder, const char *variant, const char *library)
 {
-    struct path directory = layout_path("lib/hangar/%s", folder);
+    struct path directory = layout_path("lib/hangar/%s%s", folder, variant);
+    struct path path = layout_path("lib/hangar/%s%s/%s", folder, variant, library);
     prepend_to_variable("LD_LIBRARY_PATH", directory.text);
-    size_t count = 0;
-    while (libraries[count] != NULL) {
-        count++;
-    }
     /* LD_PRELOAD splits at spaces; a bare name is then found through LD_LIBRARY_PATH. */
-    bool by_name = strchr(directory.text, ' ') != NULL;
-    while (count-- > 0) {
-        struct path library = layout_path("lib/hangar/%s/%s", folder, libraries[count]);
-        prepend_to_variable("LD_PRELOAD", by_name ? libraries[count] : library.text);
-    }
+    prepend_to_variable("LD_PRELOAD", strchr(directory.text, ' ') != NULL ? library : path.text);
 }
 
 _Noreturn void world_exec(const struct launch *launch, const struct rank_command *command,
-                          const char *folder, const char *const *libraries)
+                          const char *folder, const char *beneath)
 {
     char board_fd[16];
     snprintf(board_fd, sizeof(board_fd), "%d", launch->board_fd);
@@ -99,7 +92,10 @@ _Noreturn void world_exec(const struct launch *launch, const struct rank_command
     for (char *const *variable = command->env; *variable != NULL; variable++) {
         putenv(*variable);
     }
-    preload(folder, libraries);
+    if (beneath != NULL) {
+        preload(folder, "", beneath);
+    }
+    preload(folder, launch->board->job.checked ? "/checked" : "", "libmpich.so.12");
     execvp(command->path, command->argv);
     hangar_error_set(&orders_of(launch->board)->refusal, HANGAR_ERR_SYSTEM, "cannot run %s: %s",
                      command->path, strerror(errno));

@@ -51,9 +51,9 @@ uint64_t real_now_ns(void);
 /* A duplicate for the job to inherit, at a number that programs and scripts leave alone. */
 int world_share_fd(int fd);
 
-/* In a child: becomes `command`, with the NULL-terminated `libraries` of lib/hangar/`folder`
- * preloaded. */
+/* In a child: becomes `command`, with the MPI library of lib/hangar/`folder` preloaded, and the
+ * library `beneath` it unless that is NULL. */
 _Noreturn void world_exec(const struct launch *launch, const struct rank_command *command,
-                          const char *folder, const char *const *libraries);
+                          const char *folder, const char *beneath);
 
 #endif

@@ -91,7 +91,6 @@ static bool add_tap(struct host_job *job, uint32_t rank, int fd)
 
 static void become_rank(void *world, uint32_t rank)
 {
-    static const char *const libraries[] = {"libmpich.so.12", NULL};
     const struct host_job *job = world;
     const struct tap *taps = &job->taps[2 * (size_t)rank];
     dup2(taps[0].ends[1], STDOUT_FILENO);
@@ -102,7 +101,7 @@ static void become_rank(void *world, uint32_t rank)
     }
     struct rank_command command;
     orders_get_command(job->launch->board, rank, &command);
-    world_exec(job->launch, &command, "host", libraries);
+    world_exec(job->launch, &command, "host", NULL);
 }
 
 static enum hangar_status start(void *world, int *reap_fd, struct hangar_error *error)

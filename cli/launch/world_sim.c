@@ -29,14 +29,13 @@ struct simulation {
 
 static void become_simulator(void *argument, uint32_t child)
 {
-    static const char *const libraries[] = {"libmpich.so.12", "libhangar-sim.so", NULL};
     const struct simulation *simulation = argument;
     struct rank_command command;
     orders_get_command(simulation->launch->board, child, &command);
     command.env[0] = NULL;
     /* So that a program which prints or sorts addresses repeats too. A container may refuse. */
     personality((unsigned long)personality(CURRENT_PERSONALITY) | ADDR_NO_RANDOMIZE);
-    world_exec(simulation->launch, &command, "sim", libraries);
+    world_exec(simulation->launch, &command, "sim", "libhangar-sim.so");
 }
 
 /* Returns whether there may be more right now. */

@@ -40,6 +40,7 @@ struct job {
     enum job_forcing forcing;
     bool played;   /* The calls come from the trace: there is no program. */
     bool polls_on; /* The trace ends in a livelock, so trailing polls repeat until one succeeds. */
+    bool checked;  /* The ranks load the library that looks for data races. */
     int trace_fd;  /* Inherited and open for reading in a replay; otherwise -1. */
     struct params params;
     uint32_t fault_count;

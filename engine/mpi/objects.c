@@ -6,6 +6,7 @@
 
 #include "engine/base/gate.h"
 #include "engine/base/memory.h"
+#include "engine/base/races.h"
 #include "engine/mpi/mpi.h"
 
 enum {
@@ -103,6 +104,7 @@ void *object_create(struct object_table *table)
     uint32_t handle = object_class_of(table->kind)->handle_bits |
                       table->generation << OBJECT_INDEX_BITS | object->index;
     atomic_store_explicit(&object->handle, (int)handle, memory_order_release);
+    races_note(RACE_ON_RETURN, (const void *)&object->handle); /* Only then can it be passed on. */
     if (observe != NULL) {
         observe(table->kind, object->name, (int)handle);
     }
@@ -136,6 +138,9 @@ void *object_find(const struct object_table *table, int handle)
         return NULL;
     }
     struct object *object = object_at(table, index);
+    if (table->kind == OBJECT_REQUEST) { /* MPI lets only one call at a time have it. */
+        races_note(RACE_ON_RETURN, (const void *)&object->handle);
+    }
     return object->handle == handle ? object : NULL;
 }
 

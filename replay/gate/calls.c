@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "engine/base/races.h"
 #include "engine/base/sites.h"
 #include "engine/device/device.h"
 #include "replay/gate/faults.h"
@@ -125,6 +126,7 @@ void gate_call_begin(enum call_kind kind, const void *return_address, const int6
     log_call(self, &call);
     if (kind >= CALL_FIRST_MPI) {
         bump(&self->record->mpi_calls);
+        races_note(RACE_CALL, NULL);
     }
     if (recorded != NULL || (played && log_next_call(self) != NULL)) {
         log_consume(self, STREAM_CALLS);

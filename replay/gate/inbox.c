@@ -10,6 +10,7 @@
 #include "engine/base/clock.h"
 #include "engine/base/memory.h"
 #include "engine/base/notes.h"
+#include "engine/base/races.h"
 #include "replay/gate/detour.h"
 #include "replay/gate/log_reader.h"
 #include "replay/gate/log_writer.h"
@@ -137,6 +138,7 @@ void inbox_count_unsent(struct inbox *inbox, int change)
 void waiter_signal(struct waiter *waiter)
 {
     struct gate_thread *thread = waiter->thread;
+    races_note(RACE_GIVE, waiter);
     waiter->done = true;
     park_wake(thread);
 }
@@ -156,6 +158,7 @@ static void log_event(struct gate_thread *self, const struct inbox_event *event)
 {
     struct record record = {SCHEDULE_EVENT,
                             {0, event->source->id, event->peer, event->channel, event->kind}};
+    races_note(RACE_TAKE, event);
     turn_take_engine(self, &record);
 }
 
@@ -424,6 +427,7 @@ void inbox_wait(struct inbox *inbox, struct waiter *waiter)
             follow_driver(inbox, self, waiter);
         }
     }
+    races_note(RACE_TAKE, waiter);
     gate_stop_if_frozen(self);
     log_record(self, STREAM_SCHEDULE, &(struct record){.kind = SCHEDULE_WOKEN});
     if (recorded) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "engine/base/notes.h"
+#include "engine/base/races.h"
 #include "replay/gate/log_reader.h"
 #include "replay/gate/park.h"
 #include "replay/gate/schedule.h"
@@ -63,6 +64,7 @@ void lock_acquire(struct lock *lock)
     if (try_take(lock, self) != NULL) {
         take_contended(lock, self);
     }
+    races_note(RACE_ACQUIRE, lock);
     turn_take_engine(self, &(struct record){.kind = SCHEDULE_LOCK});
     if (recorded != NULL) {
         log_consume(self, STREAM_SCHEDULE);
@@ -76,6 +78,7 @@ void lock_release(struct lock *lock)
         atomic_store_explicit(&lock->holder, NULL, memory_order_relaxed);
         return;
     }
+    races_note(RACE_RELEASE, lock);
     lock->holder = NULL;
     if (lock->contended && atomic_exchange(&lock->contended, false)) {
         gate_wake_awaiting(gate_rank, lock);

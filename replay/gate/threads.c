@@ -7,6 +7,7 @@
 
 #include "engine/base/memory.h"
 #include "engine/base/notes.h"
+#include "engine/base/races.h"
 #include "engine/rcache/index.h"
 #include "replay/gate/log_reader.h"
 #include "replay/gate/log_writer.h"
@@ -45,6 +46,7 @@ void gate_thread_enter(struct gate_thread *thread)
     const struct job *job = &thread->rank->board->job;
     thread->depth = 1;
     gate_self = thread;
+    races_note(RACE_TAKE, thread);
     thread->record->os_id = gettid();
     name_thread(thread, pthread_self());
     thread->signal_stack = world_add_signal_stack();
@@ -98,6 +100,7 @@ void gate_thread_leave(void *thread)
     }
     rcache_forget(NULL, SIZE_MAX); /* glibc drops the pages of its stack, unseen by any hook. */
     park_finish(self);
+    races_note(RACE_THREAD_END, self->record);
     gate_self = NULL;
     spin_acquire(&self->rank->guard);
     list_remove(&self->node);
@@ -116,6 +119,7 @@ static void *run_thread(void *argument)
 int gate_thread_start(struct gate_thread *thread, pthread_t *handle,
                       const pthread_attr_t *attributes)
 {
+    races_note(RACE_GIVE, thread);
     int error = pthread_create(handle, attributes, run_thread, thread);
     if (error != 0) {
         thread->record->ended = true;
@@ -167,6 +171,7 @@ struct gate_thread *gate_service_start(enum gate_service service, const char *na
     note_text(thread->record->name, sizeof(thread->record->name), name);
     thread->run = run;
     thread->argument = argument;
+    races_note(RACE_GIVE, thread);
     thread->handle = gate_start_hidden_thread(run_thread, thread);
     return thread;
 }
@@ -180,6 +185,7 @@ void gate_thread_await_end(struct gate_thread *self, const struct board_thread *
     }
     park_finish(self);
     self->awaited = NULL;
+    races_note(RACE_ACQUIRE, other);
 }
 
 void gate_service_join(struct gate_thread *thread)

@@ -1,6 +1,7 @@
 #include "replay/gate/turns.h"
 
 #include "engine/base/notes.h"
+#include "engine/base/races.h"
 #include "replay/gate/log_writer.h"
 #include "replay/gate/park.h"
 
@@ -61,7 +62,10 @@ void turn_take_engine(struct gate_thread *self, struct record *record)
 {
     if (self->writer != NULL || self->reader != NULL) {
         spin_acquire(&self->rank->turnstiles[TURNS_ENGINE].guard);
+        races_note(RACE_TURN, NULL);
         turn_take(self, TURNS_ENGINE, record);
         turn_pass(self->rank, TURNS_ENGINE);
+    } else {
+        races_note(RACE_TURN, NULL);
     }
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "engine/base/notes.h"
+#include "engine/base/races.h"
 #include "replay/gate/outcomes.h"
 #include "replay/gate/park.h"
 #include "replay/interpose/sync.h"
@@ -137,6 +138,7 @@ static int take(struct gate_thread *self, enum lock_kind kind, void *lock,
         object->holder = second_reader ? WAIT_NOBODY : (int32_t)self->record->id;
         object->held_since_site = self->record->site;
         object->holds++;
+        races_note(RACE_ACQUIRE, lock);
         publish_waiters(object, kind);
     }
     sync_commit(self, forced, result);
@@ -154,6 +156,7 @@ static int release(struct gate_thread *self, enum lock_kind kind, void *lock)
     }
     sync_object_put(self->rank, object);
     sync_leave(self->rank);
+    races_note(RACE_RELEASE, lock);
     return real_release(kind, lock);
 }
 

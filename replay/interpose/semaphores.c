@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <semaphore.h>
 
+#include "engine/base/races.h"
 #include "replay/interpose/sync.h"
 
 static const struct patience no_limit = {.blocking = BLOCKING_ALWAYS};
@@ -89,6 +90,9 @@ static int wait_call(const void *caller, struct gate_thread *self, sem_t *semaph
         /* The player's semaphores start at 0, so this can fail until the real one had run dry. */
         (void)(result == 0 && NEXT(sem_trywait)(semaphore));
     }
+    if (result == 0) {
+        races_note(RACE_ACQUIRE, semaphore);
+    }
     sync_commit(self, forced, result);
     result = interpose_end_cancellable(self, result);
     errno = result != 0 ? result : program_errno;
@@ -145,6 +149,7 @@ INTERPOSED int sem_post(sem_t *semaphore)
     gate_call_begin(CALL_SEM_POST, CALLER, NULL, 0, (const void *[]){semaphore}, 1);
     bool forced = sync_await(self, &result);
     sync_enter(rank);
+    races_note(RACE_RELEASE, semaphore);
     result = NEXT(sem_post)(semaphore);
     sync_release_sleepers(rank, semaphore, SIZE_MAX);
     sync_commit(self, forced, 0);
@@ -184,11 +189,14 @@ INTERPOSED int pthread_barrier_wait(pthread_barrier_t *barrier)
     sync_enter(self->rank);
     sync_add_sleeper(self, barrier, &sleeper);
     bool last = list_length(&sync_object_get(self->rank, barrier)->sleepers) >= parties;
+    races_note(RACE_RELEASE, barrier);
     if (last) {
+        races_note(RACE_ACQUIRE, barrier);
         sync_release_sleepers(self->rank, barrier, SIZE_MAX);
     }
     sync_commit(self, forced, last);
     sync_sleep(self, &sleeper, &no_limit, "barrier", false);
+    races_note(RACE_TAKE, &sleeper);
     gate_call_end();
     return last ? PTHREAD_BARRIER_SERIAL_THREAD : 0;
 }

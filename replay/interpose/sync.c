@@ -6,6 +6,7 @@
 #include "engine/base/clock.h"
 #include "engine/base/memory.h"
 #include "engine/base/notes.h"
+#include "engine/base/races.h"
 #include "replay/gate/log_reader.h"
 #include "replay/gate/outcomes.h"
 #include "replay/gate/park.h"
@@ -87,6 +88,7 @@ void sync_release_sleepers(struct gate_rank *rank, const void *address, size_t m
             container_of(list_pop_front(&object->sleepers), struct sync_sleeper, node);
         struct gate_thread *thread = sleeper->thread;
         rank->sync_sleepers--;
+        races_note(RACE_GIVE, sleeper);
         sleeper->released = true;
         park_wake(thread);
     }

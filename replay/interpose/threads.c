@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "engine/base/futex.h"
+#include "engine/base/races.h"
 #include "replay/gate/park.h"
 #include "replay/interpose/sync.h"
 
@@ -52,6 +53,9 @@ INTERPOSED int pthread_join(pthread_t handle, void **value)
     }
     int result = NEXT(pthread_join)(handle, value);
     park_finish(self);
+    if (id != WAIT_NOBODY) {
+        races_note(RACE_ACQUIRE, thread->record);
+    }
     gate_call_end();
     return result;
 }

@@ -10,6 +10,7 @@
 #include "engine/base/gate.h"
 #include "engine/base/memory.h"
 #include "engine/base/notes.h"
+#include "engine/base/races.h"
 #include "engine/runtime/client.h"
 
 struct descriptor {
@@ -138,6 +139,7 @@ static bool transmit(struct datagram_btl *btl, struct datagram_endpoint *endpoin
     assert(lock_held(&btl->lock));
     endpoint->sends++;
     endpoint->endpoint.link->sent++;
+    races_note(RACE_GIVE, &datagram->completion);
     if (gate_is_exact_replay()) {
         return transmit_as_recorded(btl, endpoint, datagram);
     }

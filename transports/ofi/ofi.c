@@ -8,6 +8,7 @@
 
 #include "engine/base/gate.h"
 #include "engine/base/memory.h"
+#include "engine/base/races.h"
 #include "transports/datagram/datagram.h"
 #include "transports/ofi/cq.h"
 #include "transports/ofi/wire.h"
@@ -35,6 +36,7 @@ static struct ofi_btl *ofi_of(struct btl *btl)
 /* The peer sees nothing of a transfer, so it counts on the link only while it is under way. */
 static void finish_transfer(struct ofi_transferred *report, int error)
 {
+    races_note(RACE_TAKE, report->transfer);
     report->transfer->on_complete(report->transfer, error == 0 ? HANGAR_OK : HANGAR_ERR_SYSTEM);
     report->endpoint->link->sent--;
     free(report);

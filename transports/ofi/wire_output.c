@@ -5,6 +5,7 @@
 
 #include "engine/base/gate.h"
 #include "engine/base/memory.h"
+#include "engine/base/races.h"
 #include "transports/ofi/wire_internal.h"
 
 struct ofi_peer {
@@ -229,6 +230,7 @@ void ofi_wire_transfer(struct ofi_peer *peer, struct btl_transfer *transfer,
                                     .peer = peer,
                                     .transfer = transfer,
                                     .direction = direction};
+    races_note(RACE_GIVE, transfer);
     submit(operation);
 }
 

@@ -7,6 +7,7 @@
 
 #include "engine/base/gate.h"
 #include "engine/base/memory.h"
+#include "engine/base/races.h"
 
 enum {
     ENDLESS_RETRIES = 7,
@@ -151,6 +152,7 @@ void openib_connection_post(struct openib_connection *connection, struct openib_
     static const enum ibv_wr_opcode opcodes[] = {[OPENIB_SEND] = IBV_WR_SEND_WITH_IMM,
                                                  [OPENIB_WRITE] = IBV_WR_RDMA_WRITE,
                                                  [OPENIB_READ] = IBV_WR_RDMA_READ};
+    races_note(RACE_GIVE, &work->completion);
     struct openib_wire *wire = connection->wire;
     struct ibv_sge piece = {(uintptr_t)work->local, (uint32_t)work->bytes, 0};
     struct ibv_send_wr request = {

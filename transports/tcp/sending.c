@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "engine/base/memory.h"
+#include "engine/base/races.h"
 #include "transports/tcp/protocol.h"
 
 /* An empty put after this many sends keeps a fast link from getting so far ahead of a slow one that
@@ -65,6 +66,7 @@ static void free_frag(struct tcp_btl *tcp, struct tcp_frag *frag)
  * so there the wire takes a copy, and the recorded choice decides whether a completion follows. */
 static bool transmit(struct tcp_link *link, struct tcp_frag *frag)
 {
+    races_note(RACE_GIVE, &frag->output.completion);
     if (!gate_is_exact_replay()) {
         return gate_choose(CHOICE_SENT_AT_ONCE, tcp_wire_send(link->connection, &frag->output));
     }
