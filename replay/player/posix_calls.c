@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "engine/base/clock.h"
 #include "engine/base/memory.h"
 #include "replay/gate/outcomes.h"
 #include "replay/interpose/interpose.h"
@@ -134,6 +135,14 @@ static void play_random(int64_t bytes)
     gate_call_end();
 }
 
+/* A recorded sleep has no argument and is skipped. One that `hangar shrink` wrote has its length.
+ */
+static void play_sleep(int64_t ns)
+{
+    struct timespec length = timespec_from_ns(ns > 0 ? ns : 0);
+    nanosleep(&length, NULL);
+}
+
 static bool has_its_shape(const struct call *call)
 {
     static const struct {
@@ -145,7 +154,8 @@ static bool has_its_shape(const struct call *call)
         [CALL_SEM_POST] = {0, 1},     [CALL_COND_BROADCAST] = {0, 1}, [CALL_BARRIER_WAIT] = {1, 1},
         [CALL_RANDOM] = {1, 0},
     };
-    return call->argument_count == shapes[call->kind].arguments &&
+    bool timed_sleep = call->kind == CALL_SLEEP && call->argument_count == 1;
+    return (timed_sleep || call->argument_count == shapes[call->kind].arguments) &&
            call->place_count == shapes[call->kind].places;
 }
 
@@ -199,7 +209,7 @@ bool player_play_posix(const struct call *call, void *(*run)(void *), void *argu
         pthread_barrier_wait(object_at(call, 0, OBJECT_BARRIER, first));
         break;
     case CALL_SLEEP:
-        usleep(0);
+        play_sleep(first);
         break;
     case CALL_CLOCK:
         clock_gettime(CLOCK_MONOTONIC, &(struct timespec){0});
