@@ -117,7 +117,6 @@ json_t *shrink_comment(const struct shrinking *search, const struct draft *draft
     struct text text = {0};
     text_add(&text, "%s: %s", field_string(search->result, "kind"),
              field_string(search->result, "cause"));
-    text_capitalize(&text, 0);
     json_array_append_new(paragraphs, text_take(&text));
     json_array_append_new(
         paragraphs, json_string("Written by `hangar shrink`. Files and lines are those of the "

@@ -208,6 +208,10 @@ static void add_step(struct drafting *drafting, const struct step *step)
     struct draft *draft = drafting->draft;
     bool is_grid = step->form->role == ROLE_GRID || step->form->role == ROLE_SUBGRID;
     drafting->step = step;
+    if (step->call.kind == CALL_NONE) { /* It only stands for an object of the call before. */
+        drafting->made[form_object_kind(step->makes)]++;
+        return;
+    }
     begin_call(drafting, step->call, step);
     if (is_grid && draft->rank_count < draft->script->rank_count) {
         put_grid_as_split(drafting);

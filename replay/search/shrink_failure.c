@@ -210,6 +210,7 @@ void failure_locate(struct script *script, bool *involved, int64_t *awaited)
 {
     const json_t *result = script->trace->result;
     const json_t *findings = json_object_get(result, "findings");
+    const json_t *faults = json_object_get(result, "faults");
     json_t *threads = culprits(result);
     size_t count = json_array_size(threads);
     for (uint32_t rank = 0; rank < script->rank_count; rank++) {
@@ -227,6 +228,9 @@ void failure_locate(struct script *script, bool *involved, int64_t *awaited)
     for (size_t i = 0; i < json_array_size(findings); i++) {
         involve(script, involved, json_array_get(findings, i), "rank");
         involve(script, involved, json_array_get(findings, i), "peer");
+    }
+    for (size_t i = 0; i < json_array_size(faults); i++) {
+        involve(script, involved, json_array_get(faults, i), "rank");
     }
     involve(script, involved, result, "awaited_rank");
     involve(script, involved, json_object_get(chief_near_miss(result), "waiting"), "peer");

@@ -6,10 +6,6 @@
 
 #include "engine/base/memory.h"
 
-enum {
-    KIND_LIMIT = 1024
-};
-
 /* clang-format off */
 static const struct form forms[] = {
     /* Threads and locks. */
@@ -37,6 +33,8 @@ static const struct form forms[] = {
     {"MPI_Comm_size", ROLE_NOISE, "c", .in_c = "$0, &(int){0}"},
     {"MPI_Comm_set_errhandler", ROLE_LOCAL, "ce", .in_c = "$0, $1"},
     {"MPI_Comm_get_errhandler", ROLE_NOISE, "c", .in_c = NULL},
+    {"MPI_Comm_create_errhandler", ROLE_LOCAL, "", .makes = 'e'},
+    {"MPI_Comm_call_errhandler", ROLE_LOCAL, "ci", .in_c = "$0, $1"},
     {"MPI_Errhandler_free", ROLE_LOCAL, "e", .in_c = NULL},
     {"MPI_Info_create", ROLE_LOCAL, "", .makes = 'f', .in_c = "^"},
     {"MPI_Info_dup", ROLE_LOCAL, "f", .makes = 'f', .in_c = "$0, ^"},
@@ -139,6 +137,7 @@ static const struct form forms[] = {
 
     /* Communicators and groups. */
     {"MPI_Comm_dup", ROLE_DUP, "c", .makes = 'c', .in_c = "$0, ^"},
+    {"MPI_Comm_idup", ROLE_DUP, "c", .makes = 'c'},
     {"MPI_Comm_split", ROLE_SPLIT, "cii", .makes = 'c', .in_c = "$0, $1, $2, ^"},
     {"MPI_Comm_split_type", ROLE_SPLIT_BY_HOST, "ciif", .makes = 'c',
      .in_c = "$0, MPI_COMM_TYPE_SHARED, $2, $3, ^"},
@@ -150,10 +149,15 @@ static const struct form forms[] = {
     {"MPI_Comm_group", ROLE_GROUP_OF, "c", .makes = 'g', .in_c = "$0, ^"},
     {"MPI_Group_incl", ROLE_GROUP_INCL, "gnM", .makes = 'g', .in_c = "$0, $1, $2, ^"},
     {"MPI_Group_excl", ROLE_GROUP_EXCL, "gnM", .makes = 'g', .in_c = "$0, $1, $2, ^"},
+    {"MPI_Group_range_incl", ROLE_GROUP_RANGES, "giI", .makes = 'g', .becomes = "MPI_Group_incl"},
+    {"MPI_Group_range_excl", ROLE_GROUP_RANGES, "giI", .makes = 'g', .becomes = "MPI_Group_excl"},
+    {"MPI_Group_union", ROLE_GROUP_PAIR, "gg", .makes = 'g', .in_c = "$0, $1, ^"},
+    {"MPI_Group_intersection", ROLE_GROUP_PAIR, "gg", .makes = 'g', .in_c = "$0, $1, ^"},
+    {"MPI_Group_difference", ROLE_GROUP_PAIR, "gg", .makes = 'g', .in_c = "$0, $1, ^"},
     {"MPI_Group_free", ROLE_LOCAL, "g", .in_c = "&$0"},
 };
 
-/* Calls that only ask or compute. */
+/* Calls that only ask, compute or label. What an attribute's callback did is in the calls. */
 static const char *const noises[] = {
     "sleep", "clock_gettime", "random", "MPI_Initialized", "MPI_Finalized", "MPI_Query_thread",
     "MPI_Is_thread_main", "MPI_Get_version", "MPI_Get_processor_name", "MPI_Wtime", "MPI_Wtick",
@@ -169,6 +173,7 @@ static const char *const noises[] = {
     "MPI_Dist_graph_neighbors_count", "MPI_Dist_graph_neighbors", "MPI_Cartdim_get", "MPI_Cart_get",
     "MPI_Cart_coords", "MPI_Cart_rank", "MPI_Cart_shift", "MPI_Dims_create", "MPI_Reduce_local",
     "MPI_Op_commutative",
+    "MPI_Comm_create_keyval", "MPI_Comm_free_keyval", "MPI_Comm_set_attr", "MPI_Comm_delete_attr",
 };
 /* clang-format on */
 
@@ -213,8 +218,8 @@ static struct form describe(const char *name)
 
 const struct form *form_of(enum call_kind kind)
 {
-    static struct form known[KIND_LIMIT];
-    size_t index = (size_t)kind < KIND_LIMIT && call_name(kind) != NULL ? kind : CALL_NONE;
+    static struct form known[CALL_KIND_COUNT];
+    size_t index = (size_t)kind < CALL_KIND_COUNT && call_name(kind) != NULL ? kind : CALL_NONE;
     if (known[index].name == NULL) {
         known[index] = describe(index != CALL_NONE ? call_name(kind) : "an unknown call");
     }
@@ -223,7 +228,7 @@ const struct form *form_of(enum call_kind kind)
 
 enum call_kind form_kind_named(const char *name)
 {
-    for (size_t kind = 0; kind < KIND_LIMIT; kind++) {
+    for (size_t kind = 0; kind < CALL_KIND_COUNT; kind++) {
         const char *candidate = call_name((enum call_kind)kind);
         if (candidate != NULL && strcmp(candidate, name) == 0) {
             return (enum call_kind)kind;

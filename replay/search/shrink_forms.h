@@ -37,6 +37,8 @@ enum role {
     ROLE_GROUP_OF,
     ROLE_GROUP_INCL,
     ROLE_GROUP_EXCL,
+    ROLE_GROUP_RANGES,
+    ROLE_GROUP_PAIR,
 };
 
 /* Communicator, group, request, message, datatype, operation, error handler, info, memory. */
@@ -63,7 +65,7 @@ struct form {
     const char *letters;
     char makes; /* A letter of FORM_OBJECTS, or 0. */
     const char *in_c;
-    const char *becomes; /* The plain call that a probe which found, or a start, amounts to. */
+    const char *becomes; /* The plainer call that a successful probe, or the like, amounts to. */
     bool polls;
     bool nonblocking; /* `in_c` is that of the blocking call, and lacks the request. */
 };

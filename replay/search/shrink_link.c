@@ -87,9 +87,8 @@ static char guess_what_it_makes(enum call_kind kind)
     static const struct {
         const char *pointer;
         char letter;
-    } outputs[] = {{"newcomm", 'c'},  {"newintercomm", 'c'}, {"newintracomm", 'c'},
-                   {"newgroup", 'g'}, {"newtype", 't'},      {"errhandler", 'e'},
-                   {"query_fn", 'r'}};
+    } outputs[] = {{"newcomm", 'c'}, {"newintercomm", 'c'}, {"newintracomm", 'c'}, {"group", 'g'},
+                   {"newgroup", 'g'}, {"newtype", 't'}, {"query_fn", 'r'}};
     int length = 0;
     const char *name = NULL;
     for (size_t number = 0; (name = call_pointer_name(kind, number, &length)) != NULL; number++) {
@@ -103,6 +102,26 @@ static char guess_what_it_makes(enum call_kind kind)
     return 0;
 }
 
+/* MPI_Comm_idup makes two objects. A step that is no call stands for its request. */
+static void add_companion(struct linker *linker, struct step *step)
+{
+    struct step *request = script_new_step(linker->script, step->strand, &(struct call){0});
+    request->makes = 'r';
+    request->leader = step;
+    link_add(linker, request);
+    pointers_add(&step->strand->made[form_object_kind('r')], request);
+}
+
+/* Attributes are left out, and so the returns from their callbacks are too. */
+static bool is_a_step(struct linker *linker, struct step *step)
+{
+    if (step->call.kind == CALL_MPI_CALLBACK_RETURN) {
+        return linker->script->opaque_call != NULL;
+    }
+    return step->form->role == ROLE_SYNC ? units_add_sync(linker, step)
+                                         : step->form->role != ROLE_PERSISTENT;
+}
+
 static void add_plain(struct linker *linker, struct step *step)
 {
     enum role role = step->form->role;
@@ -113,8 +132,11 @@ static void add_plain(struct linker *linker, struct step *step)
     } else if (role == ROLE_TRANSFER) {
         units_add_message(linker, step);
     }
-    if (role != ROLE_PERSISTENT && (role != ROLE_SYNC || units_add_sync(linker, step))) {
+    if (is_a_step(linker, step)) {
         link_add(linker, step);
+    }
+    if (step->call.kind == CALL_MPI_COMM_IDUP) {
+        add_companion(linker, step);
     }
 }
 

@@ -152,47 +152,28 @@ static bool keep_active(struct step *step, struct field requests)
     return any;
 }
 
-/* Such a request is complete from the start, and a call that picks it records no outcome. */
+/* Such a request is complete from the start, and takes no outcome to settle. */
 static bool is_instant(const struct step *request)
 {
-    return request != NULL && request->form->role == ROLE_TRANSFER &&
-           request->call.arguments[4] == SCRIPT_PROC_NULL;
+    return request->form->role == ROLE_TRANSFER &&
+           (request->call.arguments[4] == SCRIPT_PROC_NULL || request->call.kind == CALL_MPI_IBSEND);
 }
 
-static void pick_instant(const struct step *step, struct field requests, struct pointers *picked)
+static void pick_requests(const struct step *step, struct field requests, bool instant,
+                          struct pointers *picked)
 {
-    size_t most = step->form->role == ROLE_PICK_ONE ? 1 : SIZE_MAX;
-    for (size_t i = 0; i < requests.count && picked->count < most; i++) {
-        if (is_instant(step->makers[requests.at + i])) {
-            pointers_add(picked, step->makers[requests.at + i]);
-        }
-    }
-}
-
-static void pick_all(const struct step *step, struct field requests, struct pointers *picked)
-{
-    struct pointers all = {0};
     for (size_t i = 0; i < requests.count; i++) {
-        if (step->makers[requests.at + i] != NULL) {
-            pointers_add(&all, step->makers[requests.at + i]);
+        struct step *request = step->makers[requests.at + i];
+        if (request != NULL && is_instant(request) == instant) {
+            pointers_add(picked, request);
         }
     }
-    uint64_t tries = step->repeats + 1;
-    bool done = all.count == picked->count || next_found(step->strand, &tries) != NULL;
-    pointers_clear(picked);
-    *picked = all;
-    picked->count *= done;
 }
 
-/* The requests that the call found complete. Each outcome of "some" says how many more follow. */
-static void pick(const struct step *step, struct field requests, struct pointers *picked)
+/* Each outcome of a call for "some" says how many more follow. */
+static void pick_by_outcome(const struct step *step, struct field requests, struct pointers *picked)
 {
-    pick_instant(step, requests, picked);
-    if (step->form->role == ROLE_PICK_ALL) {
-        pick_all(step, requests, picked);
-        return;
-    }
-    uint64_t tries = picked->count == 0 ? step->repeats + 1 : 0;
+    uint64_t tries = step->repeats + 1;
     for (const struct record *found; (found = next_found(step->strand, &tries)) != NULL;) {
         uint64_t index = (uint64_t)found->fields[0];
         if (index < requests.count && step->makers[requests.at + index] != NULL) {
@@ -201,6 +182,24 @@ static void pick(const struct step *step, struct field requests, struct pointers
         if (step->form->role != ROLE_PEEK) {
             tries = step->form->role == ROLE_PICK_SOME && found->fields[1] > 0;
         }
+    }
+}
+
+/* The requests that the call found complete. */
+static void pick(const struct step *step, struct field requests, struct pointers *picked)
+{
+    enum role role = step->form->role;
+    pick_requests(step, requests, true, picked);
+    size_t instant = picked->count;
+    pick_requests(step, requests, false, picked);
+    bool running = picked->count > instant;
+    if (role == ROLE_PICK_ALL) {
+        picked->count *= !running || next_found(step->strand, &(uint64_t){step->repeats + 1}) != NULL;
+        return;
+    }
+    picked->count = role == ROLE_PICK_SOME ? instant : min_size(instant, 1);
+    if (running && (role == ROLE_PICK_SOME || instant == 0)) {
+        pick_by_outcome(step, requests, picked);
     }
 }
 
@@ -232,25 +231,30 @@ static void add_picked(struct linker *linker, struct step *step, struct field re
     pointers_clear(&picked);
 }
 
+/* One that came too late is left out, since in another run it might be in time. */
+static void add_cancel(struct linker *linker, struct step *step)
+{
+    struct step *request = step->makers[1];
+    request->cancelled = !is_instant(request) && next_found(step->strand, &(uint64_t){1}) != NULL;
+    if (request->cancelled || request->opaque || is_last(step)) {
+        link_add(linker, step);
+    }
+}
+
 void polls_add_completion(struct linker *linker, struct step *step)
 {
     struct field requests = requests_of(step);
-    enum role role = step->form->role;
     bool active = keep_active(step, requests);
-    if (active && role != ROLE_WAIT && role != ROLE_CANCEL) {
+    if (active && step->form->role == ROLE_CANCEL) {
+        add_cancel(linker, step);
+    } else if (active && step->form->role != ROLE_WAIT) {
         add_picked(linker, step, requests);
-        return;
-    }
-    for (size_t i = 0; i < requests.count; i++) {
-        struct step *request = step->makers[requests.at + i];
-        if (request != NULL && role == ROLE_WAIT) {
-            request->finished = true;
-        } else if (request != NULL && request->form->role == ROLE_TRANSFER &&
-                   request->form->letters[3] == 's' && !is_instant(request)) {
-            request->cancelled = next_found(step->strand, &(uint64_t){1}) != NULL;
+    } else if (active || step->opaque || is_last(step)) {
+        for (size_t at = requests.at; at < requests.at + requests.count; at++) {
+            if (step->makers[at] != NULL) {
+                step->makers[at]->finished = true;
+            }
         }
-    }
-    if (active || step->opaque || is_last(step)) {
         link_add(linker, step);
     }
 }

@@ -59,7 +59,7 @@ struct step {
 
     struct step **makers;      /* For each argument, what made the object that it names, or NULL. */
     struct pointers followers; /* Its waits, and the like. */
-    struct step *needs;        /* The send that a probe saw; the lock round a condition's wait. */
+    struct step *needs;        /* Such as the send that a probe saw. */
     struct step *started;      /* Of a persistent request: its latest start. */
     struct strand *child;
     const struct team *team, *made;

@@ -51,16 +51,38 @@ static bool lists(const struct call *call, size_t member)
     return false;
 }
 
-void teams_add_group(struct linker *linker, struct step *step)
+/* Ranges do not survive renumbering, so the step lists its ranks instead. */
+static void expand_ranges(struct script *script, struct step *step)
+{
+    const int64_t *old = step->call.arguments, *end = old + step->call.argument_count;
+    int64_t *arguments = script_alloc(script, 4 + step->team->size, sizeof(*arguments));
+    struct step **makers = (struct step **)script_alloc(script, 4 + step->team->size, sizeof(void *));
+    size_t count = 0;
+    for (const int64_t *range = old + 4; end - range >= 3; range += 3) {
+        for (int64_t member = range[0]; count < step->team->size && range[2] != 0 &&
+                                        (range[2] > 0 ? member <= range[1] : member >= range[1]);
+             member += range[2]) {
+            arguments[4 + count++] = member;
+        }
+    }
+    arguments[1] = old[1];
+    arguments[2] = arguments[3] = (int64_t)count;
+    makers[1] = step->makers[1];
+    step->makers = makers;
+    step->call.arguments = arguments;
+    step->call.argument_count = 4 + count;
+    step->call.kind = form_kind_named(step->form->becomes);
+    step->form = form_of(step->call.kind);
+}
+
+static size_t choose_listed(const struct step *step, uint32_t *ranks)
 {
     const struct team *from = step->team;
     const struct call *call = &step->call;
     bool included = step->form->role == ROLE_GROUP_INCL;
-    uint32_t *ranks =
-        script_alloc(linker->script, max_size(from->size, call->argument_count), sizeof(*ranks));
     size_t size = 0;
     for (size_t at = 4; included && at < call->argument_count; at++) {
-        if (team_member(from, call->arguments[at]) >= 0) {
+        if (team_member(from, call->arguments[at]) >= 0 && size < from->size) {
             ranks[size++] = from->ranks[call->arguments[at]];
         }
     }
@@ -69,6 +91,40 @@ void teams_add_group(struct linker *linker, struct step *step)
             ranks[size++] = from->ranks[member];
         }
     }
+    return size;
+}
+
+static size_t combine(const struct step *step, const struct team *other, uint32_t *ranks)
+{
+    const struct team *first = step->team;
+    enum call_kind kind = step->call.kind;
+    size_t size = 0;
+    for (size_t i = 0; i < first->size; i++) {
+        bool shared = team_find(other, first->ranks[i]) >= 0;
+        if (kind == CALL_MPI_GROUP_UNION || shared == (kind == CALL_MPI_GROUP_INTERSECTION)) {
+            ranks[size++] = first->ranks[i];
+        }
+    }
+    for (size_t i = 0; kind == CALL_MPI_GROUP_UNION && i < other->size; i++) {
+        if (team_find(first, other->ranks[i]) < 0) {
+            ranks[size++] = other->ranks[i];
+        }
+    }
+    return size;
+}
+
+void teams_add_group(struct linker *linker, struct step *step)
+{
+    bool paired = step->form->role == ROLE_GROUP_PAIR;
+    const struct team *other = paired ? teams_named(linker, step, 2, 'g') : step->team;
+    if (other == NULL) {
+        return;
+    }
+    if (step->form->role == ROLE_GROUP_RANGES) {
+        expand_ranges(linker->script, step);
+    }
+    uint32_t *ranks = script_alloc(linker->script, step->team->size + other->size, sizeof(*ranks));
+    size_t size = paired ? combine(step, other, ranks) : choose_listed(step, ranks);
     step->made = new_team(linker->script, 0, ranks, size);
     if (size == 0) {
         step->makes = 0;

@@ -196,16 +196,38 @@ bool units_add_sync(struct linker *linker, struct step *step)
 
 /* ---- Units. ---- */
 
+static void drop_cancelled(struct pointers *steps)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < steps->count; i++) {
+        steps->items[count] = steps->items[i];
+        count += !((struct step *)steps->items[i])->cancelled;
+    }
+    steps->count = count;
+}
+
+/* A receive that found its message taken by a wildcard or by another thread keeps that call, which
+ * is the mistake. Without it the receive would hang all the same, but for no reason. */
+static void note_theft(struct step *robbed, struct step *taker)
+{
+    if (robbed->form->role == ROLE_TRANSFER && (taker->matched || taker->strand != robbed->strand)) {
+        robbed->needs = taker;
+    }
+}
+
 static void close_meeting(struct meeting *meeting)
 {
-    struct pointers *givers = &meeting->givers;
-    size_t paired = 0;
-    for (size_t i = 0; i < meeting->takers.count; i++) {
-        struct step *taker = meeting->takers.items[i];
-        if (paired < givers->count && !taker->cancelled) {
-            join(givers->items[paired++], taker);
-        } else {
-            taker->loose_end = !taker->cancelled;
+    struct pointers *givers = &meeting->givers, *takers = &meeting->takers;
+    drop_cancelled(givers);
+    drop_cancelled(takers);
+    size_t paired = min_size(givers->count, takers->count);
+    for (size_t i = 0; i < paired; i++) {
+        join(givers->items[i], takers->items[i]);
+    }
+    for (size_t i = paired; i < takers->count; i++) {
+        ((struct step *)takers->items[i])->loose_end = true;
+        if (paired > 0) {
+            note_theft(takers->items[i], takers->items[paired - 1]);
         }
     }
     for (size_t i = paired; i < givers->count; i++) {
@@ -216,7 +238,7 @@ static void close_meeting(struct meeting *meeting)
         }
     }
     pointers_clear(givers);
-    pointers_clear(&meeting->takers);
+    pointers_clear(takers);
 }
 
 static void close_probe(const struct probe *probe)
