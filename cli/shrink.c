@@ -90,12 +90,14 @@ static json_t *play(struct shrinking *search, const struct draft *draft, uint64_
         unlink(session->trials.log.text);
         return give_up(session, error.text);
     }
-    run_trial(session, TRIAL_RECORD, session->trials.draft.text);
+    int status = run_trial(session, TRIAL_RECORD, session->trials.draft.text);
     if (search->stopped) {
         return NULL;
     }
     if (trace_open(&recording, session->trials.latest.text, &error) != HANGAR_OK) {
-        return give_up(session, "a smaller job could not be run");
+        /* Once a job has run, a refusal is of parameters that do not go together. */
+        bool rejected = status == EXIT_BAD_INPUT && search->result != NULL;
+        return rejected ? NULL : give_up(session, "a smaller job could not be run");
     }
     json_t *result = json_incref(recording.result);
     trace_close(&recording);

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "cli/settings.h"
 #include "replay/diagnosis/text.h"
 
 /* Quoted, so that what a trace holds is one word to the shell that it is pasted into. */
@@ -21,20 +20,16 @@ static void add_word(struct text *line, const char *word)
 
 static void add_parameters(struct text *line, const json_t *header)
 {
-    struct params params;
-    struct hangar_error error;
-    params_init(&params);
-    params_resolve(&params, &error);
-    json_t *defaults = settings_to_json(&params), *value = NULL;
     const json_t *recorded = json_object_get(header, "parameters");
-    const char *name = NULL;
-    json_object_foreach (defaults, name, value) {
-        if (field_has(recorded, name) && !json_equal(json_object_get(recorded, name), value)) {
-            text_add(line, " --mca %s", name);
-            add_word(line, field_string(recorded, name));
+    const struct param *param = NULL;
+    for (size_t i = 0; (param = param_at(i)) != NULL; i++) {
+        char usual[PARAM_TEXT_BYTES];
+        draft_default(param, usual);
+        if (field_has(recorded, param->name) && !field_is(recorded, param->name, usual)) {
+            text_add(line, " --mca %s", param->name);
+            add_word(line, field_string(recorded, param->name));
         }
     }
-    json_decref(defaults);
 }
 
 static void add_hosts(struct text *line, const json_t *header)
@@ -48,32 +43,28 @@ static void add_hosts(struct text *line, const json_t *header)
     }
 }
 
-/* Returns whether there were any. */
-static bool add_each(struct text *line, const char *option, const json_t *values)
+static void add_each(struct text *line, const char *option, const json_t *values)
 {
     for (size_t i = 0; i < json_array_size(values); i++) {
         text_add(line, " %s", option);
         add_word(line, json_string_value(json_array_get(values, i)));
     }
-    return json_array_size(values) > 0;
 }
 
-static void add_command(json_t *paragraphs, const struct shrinking *search, const json_t *header,
+/* A seed gives the program another schedule than it gave the player, so one has to be found. */
+static void add_command(json_t *paragraphs, bool searches, const json_t *header,
                         const char *source_path)
 {
     struct text line = {0};
     text_add(&line, " hangar-mpicc -pthread");
     add_word(&line, basename(source_path));
-    text_add(&line, " -o repro && hangar run");
+    text_add(&line, " -o repro && hangar %s", searches ? "explore" : "run");
     if (field_string(header, "platform")[0] != '\0') {
         text_add(&line, " --platform");
         add_word(&line, field_string(header, "platform"));
     }
-    bool faulty = add_each(&line, "--fault", json_object_get(header, "faults"));
-    bool defective = add_each(&line, "--defect", json_object_get(header, "defects"));
-    if (search->needs_schedule || faulty || defective) {
-        text_add(&line, " --seed %" PRIu64, search->seed);
-    }
+    add_each(&line, "--fault", json_object_get(header, "faults"));
+    add_each(&line, "--defect", json_object_get(header, "defects"));
     text_add(&line, " -np %" PRId64, field_integer(header, "ranks"));
     add_hosts(&line, header);
     add_parameters(&line, header);
@@ -94,16 +85,26 @@ static void add_conditions(json_t *paragraphs, const struct shrinking *search,
     }
     struct text note = {0};
     if (search->needs_schedule || draft->wildcard_count > 0) {
-        text_add(
-            &note,
-            "The failure also needs a schedule: %s. Try other seeds, or `hangar replay` on %s.",
-            search->needs_schedule ? "only some seeds give it"
-                                   : "a wildcard may take another message",
-            basename(trace_path));
+        text_add(&note,
+                 "The failure also needs a schedule, which `hangar explore` searches for. The "
+                 "trace %s holds one.",
+                 basename(trace_path));
+        json_array_append_new(paragraphs, text_take(&note));
+    }
+    if (search->incomplete) {
+        text_add(&note, "The trace passes with --fixed, but this program does not: the recording "
+                        "hung before the calls that would match its last ones. Add those to make "
+                        "it a regression test.");
+        json_array_append_new(paragraphs, text_take(&note));
+    }
+    if (draft->has_rendezvous) {
+        text_add(&note, "The original also needs a schedule. In its place, a barrier holds the "
+                        "threads until each has come to its last call.");
         json_array_append_new(paragraphs, text_take(&note));
     }
     if (draft->pinned_count > 0) {
-        text_add(&note, "In place of a schedule, what a wildcard matched is spelt out in ");
+        text_add(&note, "The original also needs a schedule. In its place, what a wildcard "
+                        "matched is spelt out in ");
         text_add_count(&note, (int64_t)draft->pinned_count, "call");
         text_add(&note, ".");
         json_array_append_new(paragraphs, text_take(&note));
@@ -121,7 +122,8 @@ json_t *shrink_comment(const struct shrinking *search, const struct draft *draft
     json_array_append_new(
         paragraphs, json_string("Written by `hangar shrink`. Files and lines are those of the "
                                 "original program. To run it:"));
-    add_command(paragraphs, search, header, source_path);
+    add_command(paragraphs, search->needs_schedule || draft->wildcard_count > 0, header,
+                source_path);
     add_conditions(paragraphs, search, draft, header, trace_path);
     json_decref(header);
     return paragraphs;

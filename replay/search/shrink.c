@@ -6,11 +6,12 @@
 #include <string.h>
 
 #include "engine/base/memory.h"
+#include "replay/diagnosis/text.h"
 #include "replay/search/shrink_failure.h"
 
 enum {
     SEEDS_FOR_A_GUESS = 16,
-    SEEDS_FOR_A_CUT = 6,
+    SEEDS_FOR_A_CUT = DRAFT_EARLY_USES,
     CALLS_FOR_ALL_SEEDS = 20000, /* A larger draft gets fewer seeds. */
     WIDENING = 8,
     FRUITLESS_CUTS = 64, /* After so many at one size, finer ones are not tried. */
@@ -81,6 +82,10 @@ static void prune(struct selection *selection, const struct draft *draft)
             used[step->unit] = selection->kept[ASPECT_UNITS][step->unit];
         }
     }
+    for (size_t i = 0; i < selection->counts[ASPECT_FAULTS]; i++) {
+        selection->kept[ASPECT_TIMINGS][i] &= selection->kept[ASPECT_FAULTS][i];
+        selection->kept[ASPECT_CHANCES][i] &= selection->kept[ASPECT_FAULTS][i];
+    }
     free(selection->kept[ASPECT_UNITS]);
     selection->kept[ASPECT_UNITS] = used;
 }
@@ -124,6 +129,28 @@ static bool has_step(const struct unit *unit, const bool *ranks, bool loose)
     return false;
 }
 
+static bool consider_without(struct shrinking *self, const struct selection *selection,
+                             bool chances)
+{
+    struct selection simpler;
+    selection_copy(&simpler, selection);
+    memset(simpler.kept[ASPECT_TIMINGS], false, simpler.counts[ASPECT_TIMINGS]);
+    if (chances) {
+        memset(simpler.kept[ASPECT_CHANCES], false, simpler.counts[ASPECT_CHANCES]);
+    }
+    return consider(self, &simpler, SEEDS_FOR_A_GUESS);
+}
+
+/* With fewer calls, a fault's recorded use or time may never come. Takes the candidate. */
+static bool consider_with_simpler_faults(struct shrinking *self, struct selection *candidate)
+{
+    if (consider_without(self, candidate, true) || consider_without(self, candidate, false)) {
+        selection_free(candidate);
+        return true;
+    }
+    return consider(self, candidate, SEEDS_FOR_A_GUESS);
+}
+
 /* Tries those ranks with their loose ends and their last `history` units. Sets whether that was all
  * that they did. */
 static bool guess(struct shrinking *self, const bool *ranks, size_t history, bool *whole)
@@ -142,7 +169,7 @@ static bool guess(struct shrinking *self, const bool *ranks, size_t history, boo
         }
         candidate.kept[ASPECT_UNITS][unit] = kept;
     }
-    return consider(self, &candidate, SEEDS_FOR_A_GUESS);
+    return consider_with_simpler_faults(self, &candidate);
 }
 
 static bool find_first(struct shrinking *self, const bool *involved)
@@ -159,12 +186,14 @@ static bool find_first(struct shrinking *self, const bool *involved)
 
 /* ---- Delta debugging. ---- */
 
-/* Lists what the best still has of an aspect, and returns how much that is. */
+/* Lists what the best could still lose of an aspect, and returns how much that is. */
 static size_t list_kept(const struct selection *selection, enum aspect aspect, size_t *items)
 {
     size_t count = 0;
     for (size_t i = 0; i < selection->counts[aspect]; i++) {
-        if (selection->kept[aspect][i]) {
+        bool names_transports =
+            aspect == ASPECT_PARAMETERS && strcmp(param_at(i)->name, "btl") == 0;
+        if (selection->kept[aspect][i] && !names_transports) {
             items[count++] = i;
         }
     }
@@ -201,22 +230,39 @@ static void minimise(struct shrinking *self, enum aspect aspect)
     free(items);
 }
 
+/* These seeds leave each fault at its use. */
 static void try_other_seeds(struct shrinking *self)
 {
     struct draft draft;
     draft_make(&draft, self->script, &self->selection);
-    size_t seeds = may_depend_on_seed(&draft) ? SEEDS_FOR_A_GUESS : 0;
+    size_t seeds = may_depend_on_seed(&draft) ? SEEDS_FOR_A_CUT : 0;
     for (size_t attempt = 1; attempt < seeds && !self->needs_schedule; attempt++) {
-        json_t *result = play(self, &draft, seed_at(self, attempt));
-        self->needs_schedule = result == NULL;
+        json_t *result = play(self, &draft, seed_at(self, attempt * DRAFT_EARLY_USES));
+        self->needs_schedule = result == NULL && !self->stopped;
         json_decref(result);
     }
     draft_free(&draft);
 }
 
+static void try_without_defects(struct shrinking *self)
+{
+    struct selection fixed;
+    struct draft draft;
+    selection_copy(&fixed, &self->selection);
+    memset(fixed.kept[ASPECT_DEFECTS], false, fixed.counts[ASPECT_DEFECTS]);
+    draft_make(&draft, self->script, &fixed);
+    json_t *result = self->ops->play(self, &draft, self->seed);
+    self->incomplete = result != NULL && !field_is(result, "outcome", "ok");
+    json_decref(result);
+    draft_free(&draft);
+    selection_free(&fixed);
+}
+
 static void minimise_all(struct shrinking *self)
 {
-    static const enum aspect order[] = {ASPECT_FAULTS, ASPECT_DEFECTS, ASPECT_RANKS, ASPECT_UNITS};
+    static const enum aspect order[] = {ASPECT_FAULTS,    ASPECT_TIMINGS, ASPECT_CHANCES,
+                                        ASPECT_DEFECTS,   ASPECT_RANKS,   ASPECT_UNITS,
+                                        ASPECT_PARAMETERS};
     uint64_t before = 0;
     do {
         before = self->hash;
@@ -245,6 +291,9 @@ void shrink_search(struct shrinking *self)
     if (find_first(self, involved)) {
         minimise_all(self);
         try_other_seeds(self);
+    }
+    if (self->result != NULL && self->defects_matter && !self->stopped) {
+        try_without_defects(self);
     }
     free(involved);
 }

@@ -30,6 +30,7 @@ struct shrinking {
     uint64_t hash;
 
     bool needs_schedule; /* Some seed was seen not to give the failure. */
+    bool incomplete; /* Run to its end with no defect, it misses calls that were never reached. */
 
     bool defects_matter;
     int64_t *awaited;

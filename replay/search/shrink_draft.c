@@ -203,6 +203,31 @@ static void put_grid_as_split(struct drafting *drafting)
     put(drafting, 0);
 }
 
+/* Threads that deadlock on locks do so under every schedule if they meet before their last calls.
+ */
+static void add_rendezvous(struct drafting *drafting, const struct step *step)
+{
+    static const struct call_place unused_place = {.region = UINT32_MAX};
+    const struct pointers *strands = &drafting->draft->script->strands[step->strand->rank];
+    int64_t parties = 0;
+    bool on_locks = false;
+    for (size_t i = 0; i < strands->count; i++) {
+        const struct step *last = pointers_last(&((struct strand *)strands->items[i])->steps);
+        if (last != NULL && last->required) {
+            parties++;
+            on_locks |= last->call.kind == CALL_MUTEX_LOCK || last->call.kind == CALL_RWLOCK_LOCK;
+        }
+    }
+    if (parties > 1 && on_locks) {
+        begin_call(
+            drafting,
+            (struct call){.kind = CALL_BARRIER_WAIT, .places = {unused_place}, .place_count = 1},
+            NULL);
+        put(drafting, parties);
+        drafting->draft->has_rendezvous = true;
+    }
+}
+
 static void add_step(struct drafting *drafting, const struct step *step)
 {
     struct draft *draft = drafting->draft;
@@ -211,6 +236,9 @@ static void add_step(struct drafting *drafting, const struct step *step)
     if (step->call.kind == CALL_NONE) { /* It only stands for an object of the call before. */
         drafting->made[form_object_kind(step->makes)]++;
         return;
+    }
+    if (step->required) {
+        add_rendezvous(drafting, step);
     }
     begin_call(drafting, step->call, step);
     if (is_grid && draft->rank_count < draft->script->rank_count) {

@@ -4,11 +4,18 @@
 
 #include "replay/search/shrink_script.h"
 
+enum {
+    DRAFT_EARLY_USES = 6 /* So many seeds in a row try each use that a fault may be moved to. */
+};
+
 /* What can be left out of a draft. */
 enum aspect {
     ASPECT_RANKS,
     ASPECT_UNITS,
     ASPECT_FAULTS,
+    ASPECT_TIMINGS,    /* A fault's `nth` and `at`. Without them the seed picks an early use. */
+    ASPECT_CHANCES,    /* A fault's `p` and `times`. Without them it strikes once. */
+    ASPECT_PARAMETERS, /* Those that differ from their defaults. */
     ASPECT_DEFECTS,
     ASPECT_PINS, /* By step: a wildcard asks for just what it matched. */
     ASPECT_COUNT
@@ -23,7 +30,7 @@ struct selection {
 
 /* ---- shrink_select.c ---- */
 
-/* Keeps everything. */
+/* Keeps everything, except parameters that have their defaults anyway. */
 void selection_init(struct selection *selection, const struct script *script,
                     const int64_t *awaited);
 void selection_copy(struct selection *copy, const struct selection *selection);
@@ -41,7 +48,7 @@ int64_t selection_peer(const struct selection *selection, const struct step *ste
 
 struct draft_call {
     struct call call;
-    const struct step *origin;  /* NULL for a call that only rounds off its thread. */
+    const struct step *origin;  /* NULL for a call that the program did not make. */
     const struct step **makers; /* For each argument, as in a step. */
 };
 
@@ -60,7 +67,8 @@ struct draft {
     struct pointers threads; /* By rank and id. */
     size_t call_count;       /* Of those with an origin. */
     size_t pinned_count, wildcard_count;
-    uint64_t hash; /* Of the calls and of what was kept of the faults and defects. */
+    bool has_rendezvous; /* Threads meet at a barrier that the program did not have. */
+    uint64_t hash;       /* Of the calls and of what was kept of the settings. */
 };
 
 void draft_make(struct draft *draft, const struct script *script,
@@ -72,7 +80,10 @@ int64_t draft_thread_id(const struct draft *draft, const struct strand *strand);
 
 /* ---- shrink_write.c ---- */
 
-/* The script's header, for the ranks, faults and defects that are left. */
+/* The value that a parameter has when nothing sets it. */
+void draft_default(const struct param *param, char text[PARAM_TEXT_BYTES]);
+
+/* The script's header, for the ranks and settings that are left. */
 json_t *draft_header(const struct draft *draft, uint64_t seed);
 
 /* A trace with calls alone, for an unforced replay. */

@@ -171,7 +171,8 @@ bool failure_is_same(const json_t *original, const json_t *candidate)
            field_integer(original, "exit_status") == field_integer(candidate, "exit_status") &&
            field_has(original, "cycle") == field_has(candidate, "cycle") &&
            agree(sites_of, original, candidate, false) &&
-           agree(findings_of, original, candidate, true) && keeps_near_miss(original, candidate);
+           agree(findings_of, original, candidate, !field_is(original, "outcome", "finding")) &&
+           keeps_near_miss(original, candidate);
 }
 
 /* ---- Locating. ---- */

@@ -41,7 +41,9 @@ static bool resolve_field(struct linker *linker, struct step *step, struct field
     if (field.letter == 'c' || field.letter == 'g') {
         const struct team *team = teams_named(linker, step, field.at, field.letter);
         step->team = field.at == 1 ? team : step->team;
-        known = known && (team != NULL || step->makers[field.at] == NULL);
+        const struct step *maker = team == NULL ? step->makers[field.at] : NULL;
+        step->opaque = step->opaque || (maker != NULL && maker->opaque);
+        known = known && (maker == NULL || maker->opaque);
     }
     return known;
 }
@@ -87,8 +89,8 @@ static char guess_what_it_makes(enum call_kind kind)
     static const struct {
         const char *pointer;
         char letter;
-    } outputs[] = {{"newcomm", 'c'}, {"newintercomm", 'c'}, {"newintracomm", 'c'}, {"group", 'g'},
-                   {"newgroup", 'g'}, {"newtype", 't'}, {"query_fn", 'r'}};
+    } outputs[] = {{"newcomm", 'c'},  {"newintercomm", 'c'}, {"newintracomm", 'c'}, {"group", 'g'},
+                   {"newgroup", 'g'}, {"newtype", 't'},      {"query_fn", 'r'}};
     int length = 0;
     const char *name = NULL;
     for (size_t number = 0; (name = call_pointer_name(kind, number, &length)) != NULL; number++) {
@@ -115,8 +117,9 @@ static void add_companion(struct linker *linker, struct step *step)
 /* Attributes are left out, and so the returns from their callbacks are too. */
 static bool is_a_step(struct linker *linker, struct step *step)
 {
+    linker->has_callbacks |= step->call.kind == CALL_MPI_GREQUEST_START;
     if (step->call.kind == CALL_MPI_CALLBACK_RETURN) {
-        return linker->script->opaque_call != NULL;
+        return linker->has_callbacks;
     }
     return step->form->role == ROLE_SYNC ? units_add_sync(linker, step)
                                          : step->form->role != ROLE_PERSISTENT;
@@ -145,7 +148,7 @@ static void take(struct linker *linker, struct step *step, bool understood)
     struct strand *strand = step->strand;
     enum role role = step->form->role;
     strand->next_recorded++;
-    step->opaque = role == ROLE_UNKNOWN || !understood;
+    step->opaque = step->opaque || role == ROLE_UNKNOWN || !understood;
     step->makes = step->form->makes;
     if (role == ROLE_UNKNOWN) {
         step->makes = guess_what_it_makes(step->call.kind);

@@ -4,18 +4,27 @@
 
 #include "replay/search/shrink_script.h"
 
+/* Ranks are the job's. A wildcard's sender and tag may be -1, for any. */
+struct envelope {
+    uint64_t team;
+    int64_t sender, receiver, tag;
+};
+
 /* Steps that belong together: the messages of one envelope, one collective, one semaphore. */
 struct meeting {
     struct pointers givers, takers;
     size_t expected; /* Givers, for a collective or barrier; otherwise 0. */
+    struct envelope envelope;
 };
 
 struct linker {
     struct script *script;
     const struct team *world;
+    bool has_callbacks; /* Of generalised requests. */
     struct map meetings;
     struct map counters;
     struct pointers probes;
+    struct pointers open_envelopes; /* The meetings of wildcards that matched nothing. */
 };
 
 /* ---- shrink_link.c ---- */

@@ -156,7 +156,8 @@ static bool keep_active(struct step *step, struct field requests)
 static bool is_instant(const struct step *request)
 {
     return request->form->role == ROLE_TRANSFER &&
-           (request->call.arguments[4] == SCRIPT_PROC_NULL || request->call.kind == CALL_MPI_IBSEND);
+           (request->call.arguments[4] == SCRIPT_PROC_NULL ||
+            request->call.kind == CALL_MPI_IBSEND);
 }
 
 static void pick_requests(const struct step *step, struct field requests, bool instant,
@@ -194,7 +195,8 @@ static void pick(const struct step *step, struct field requests, struct pointers
     pick_requests(step, requests, false, picked);
     bool running = picked->count > instant;
     if (role == ROLE_PICK_ALL) {
-        picked->count *= !running || next_found(step->strand, &(uint64_t){step->repeats + 1}) != NULL;
+        picked->count *=
+            !running || next_found(step->strand, &(uint64_t){step->repeats + 1}) != NULL;
         return;
     }
     picked->count = role == ROLE_PICK_SOME ? instant : min_size(instant, 1);

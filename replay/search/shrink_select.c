@@ -5,21 +5,46 @@
 #include "engine/base/memory.h"
 #include "replay/search/shrink_draft.h"
 
+static size_t count_parameters(void)
+{
+    size_t count = 0;
+    while (param_at(count) != NULL) {
+        count++;
+    }
+    return count;
+}
+
+static void drop_defaults(struct selection *selection, const json_t *parameters)
+{
+    for (size_t i = 0; i < selection->counts[ASPECT_PARAMETERS]; i++) {
+        char text[PARAM_TEXT_BYTES];
+        const char *value = json_string_value(json_object_get(parameters, param_at(i)->name));
+        draft_default(param_at(i), text);
+        selection->kept[ASPECT_PARAMETERS][i] = value != NULL && strcmp(value, text) != 0;
+    }
+}
+
 void selection_init(struct selection *selection, const struct script *script,
                     const int64_t *awaited)
 {
-    json_t *header = trace_header_to_json(&script->trace->header);
-    *selection = (struct selection){
-        .counts = {[ASPECT_RANKS] = script->rank_count,
-                   [ASPECT_UNITS] = script->unit_count,
-                   [ASPECT_FAULTS] = json_array_size(json_object_get(header, "faults")),
-                   [ASPECT_DEFECTS] = json_array_size(json_object_get(header, "defects")),
-                   [ASPECT_PINS] = script->steps.count},
-        .awaited = awaited};
-    json_decref(header);
+    const struct trace_header *header = &script->trace->header;
+    *selection = (struct selection){.counts = {[ASPECT_RANKS] = script->rank_count,
+                                               [ASPECT_UNITS] = script->unit_count,
+                                               [ASPECT_FAULTS] = json_array_size(header->faults),
+                                               [ASPECT_TIMINGS] = json_array_size(header->faults),
+                                               [ASPECT_CHANCES] = json_array_size(header->faults),
+                                               [ASPECT_PARAMETERS] = count_parameters(),
+                                               [ASPECT_DEFECTS] = json_array_size(header->defects),
+                                               [ASPECT_PINS] = script->steps.count},
+                                    .awaited = awaited};
     for (size_t aspect = 0; aspect < ASPECT_COUNT; aspect++) {
         size_t count = selection->counts[aspect];
         selection->kept[aspect] = memset(memory_alloc(count + 1), true, count + 1);
+    }
+    drop_defaults(selection, header->parameters);
+    for (size_t i = 0; i < selection->counts[ASPECT_CHANCES]; i++) {
+        const char *fault = json_string_value(json_array_get(header->faults, i));
+        selection->kept[ASPECT_CHANCES][i] = strstr(fault, "p=") || strstr(fault, "times=");
     }
 }
 

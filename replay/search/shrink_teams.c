@@ -56,7 +56,8 @@ static void expand_ranges(struct script *script, struct step *step)
 {
     const int64_t *old = step->call.arguments, *end = old + step->call.argument_count;
     int64_t *arguments = script_alloc(script, 4 + step->team->size, sizeof(*arguments));
-    struct step **makers = (struct step **)script_alloc(script, 4 + step->team->size, sizeof(void *));
+    struct step **makers =
+        (struct step **)script_alloc(script, 4 + step->team->size, sizeof(void *));
     size_t count = 0;
     for (const int64_t *range = old + 4; end - range >= 3; range += 3) {
         for (int64_t member = range[0]; count < step->team->size && range[2] != 0 &&

@@ -48,7 +48,12 @@ static struct meeting *envelope_of(struct linker *linker, const struct team *tea
                                    int64_t receiver, int64_t tag)
 {
     uint64_t key = hash_mix(hash_mix(~team->id, (uint64_t)sender), (uint64_t)receiver);
-    return units_meeting(linker, hash_mix(key, (uint64_t)tag));
+    struct meeting *meeting = units_meeting(linker, hash_mix(key, (uint64_t)tag));
+    if (meeting->envelope.team == 0 && (sender < 0 || tag < 0)) {
+        pointers_add(&linker->open_envelopes, meeting);
+    }
+    meeting->envelope = (struct envelope){team->id, sender, receiver, tag};
+    return meeting;
 }
 
 static void look_up_match(const struct script *script, struct step *step)
@@ -210,7 +215,8 @@ static void drop_cancelled(struct pointers *steps)
  * is the mistake. Without it the receive would hang all the same, but for no reason. */
 static void note_theft(struct step *robbed, struct step *taker)
 {
-    if (robbed->form->role == ROLE_TRANSFER && (taker->matched || taker->strand != robbed->strand)) {
+    if (robbed->form->role == ROLE_TRANSFER &&
+        (taker->matched || taker->strand != robbed->strand)) {
         robbed->needs = taker;
     }
 }
@@ -239,6 +245,27 @@ static void close_meeting(struct meeting *meeting)
     }
     pointers_clear(givers);
     pointers_clear(takers);
+}
+
+static bool accepts(const struct envelope *open, const struct envelope *sent)
+{
+    return open->team == sent->team && open->receiver == sent->receiver &&
+           (open->sender < 0 || open->sender == sent->sender) &&
+           (open->tag < 0 || open->tag == sent->tag);
+}
+
+/* A message that was sent to a waiting wildcard and never arrived is still that wildcard's. */
+static void pair_open_wildcards(struct linker *linker, struct meeting *open)
+{
+    size_t cursor = 0;
+    for (struct meeting *sent; (sent = map_next(&linker->meetings, &cursor)) != NULL;) {
+        while (open->takers.count > 0 && sent->givers.count > sent->takers.count &&
+               accepts(&open->envelope, &sent->envelope)) {
+            struct step *taker = open->takers.items[--open->takers.count];
+            taker->loose_end = true;
+            pointers_add(&sent->takers, taker);
+        }
+    }
 }
 
 static void close_probe(const struct probe *probe)
@@ -323,12 +350,16 @@ void units_finish(struct linker *linker)
     for (size_t i = 0; i < linker->probes.count; i++) {
         close_probe(linker->probes.items[i]);
     }
+    for (size_t i = 0; i < linker->open_envelopes.count; i++) {
+        pair_open_wildcards(linker, linker->open_envelopes.items[i]);
+    }
     size_t cursor = 0;
     for (struct meeting *meeting; (meeting = map_next(&linker->meetings, &cursor)) != NULL;) {
         close_meeting(meeting);
     }
     list_units(linker->script);
     pointers_clear(&linker->probes);
+    pointers_clear(&linker->open_envelopes);
     map_clear(&linker->meetings);
     map_clear(&linker->counters);
 }

@@ -1,8 +1,7 @@
 /* Writes a draft as a trace. */
-#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "engine/base/fault.h"
 #include "engine/base/memory.h"
 #include "replay/diagnosis/text.h"
 #include "replay/search/shrink_draft.h"
@@ -13,49 +12,83 @@ enum {
     BLOCK_BYTES = 1 << 20
 };
 
-static int64_t new_rank(const struct draft *draft, uint64_t rank)
+/* False if the rank is gone. */
+static bool renumber_rank(const struct draft *draft, int32_t *rank)
 {
-    return rank < draft->script->rank_count ? draft->new_ranks[rank] : -1;
+    if (*rank < 0 || (uint32_t)*rank >= draft->script->rank_count) {
+        return true;
+    }
+    *rank = (int32_t)draft->new_ranks[*rank];
+    return *rank >= 0;
 }
 
-/* Gives the fault with its ranks renumbered, or NULL if one of them is gone. */
-static json_t *renumber_fault(const struct draft *draft, const char *fault)
+/* NULL if it names a rank that is gone. */
+static json_t *adapt_fault(const struct draft *draft, size_t index, uint64_t seed)
 {
-    struct text text = {0};
-    bool meaningful = true;
-    while (*fault != '\0') {
-        char *rest = NULL;
-        bool names_rank = strncmp(fault, "rank=", 5) == 0 || strncmp(fault, "peer=", 5) == 0;
-        uint64_t rank = names_rank ? strtoull(fault + 5, &rest, 10) : 0;
-        if (names_rank && rest != fault + 5) {
-            meaningful = meaningful && new_rank(draft, rank) >= 0;
-            text_add(&text, "%.5s%" PRId64, fault, new_rank(draft, rank));
-            fault = rest;
-        }
-        size_t length = strcspn(fault, ":,");
-        length += fault[length] != '\0';
-        text_add(&text, "%.*s", (int)length, fault);
-        fault += length;
+    json_t *recorded = json_array_get(draft->script->trace->header.faults, index);
+    struct fault fault;
+    struct hangar_error error;
+    if (fault_parse(json_string_value(recorded), seed, &fault, &error) != HANGAR_OK) {
+        return json_incref(recorded); /* The launcher says what is wrong with it. */
     }
-    json_t *renumbered = meaningful ? text_take(&text) : NULL;
-    text_clear(&text);
-    return renumbered;
+    if (!renumber_rank(draft, &fault.rank) || !renumber_rank(draft, &fault.peer)) {
+        return NULL;
+    }
+    if (!draft->selection->kept[ASPECT_TIMINGS][index]) {
+        fault.at_ns = 0;
+        fault.nth = 1 + seed % DRAFT_EARLY_USES;
+    }
+    if (!draft->selection->kept[ASPECT_CHANCES][index]) {
+        fault.probability = 1;
+        fault.times = 1;
+    }
+    char text[FAULT_TEXT_BYTES];
+    fault_format(&fault, text);
+    return json_string(text);
 }
 
-static void filter_strings(const struct draft *draft, json_t *header, enum aspect aspect)
+static void filter_faults_and_defects(const struct draft *draft, json_t *header, uint64_t seed)
 {
-    const char *key = aspect == ASPECT_FAULTS ? "faults" : "defects";
-    const json_t *all = json_object_get(header, key);
-    json_t *kept = json_array();
-    for (size_t i = 0; i < json_array_size(all); i++) {
-        json_t *item = json_array_get(all, i);
-        if (draft->selection->kept[aspect][i] && json_is_string(item)) {
-            json_array_append_new(kept, aspect == ASPECT_FAULTS
-                                            ? renumber_fault(draft, json_string_value(item))
-                                            : json_incref(item));
+    const struct selection *selection = draft->selection;
+    json_t *faults = json_array(), *defects = json_array();
+    for (size_t i = 0; i < selection->counts[ASPECT_FAULTS]; i++) {
+        if (selection->kept[ASPECT_FAULTS][i]) {
+            json_array_append_new(faults, adapt_fault(draft, i, seed));
         }
     }
-    json_object_set_new(header, key, kept);
+    for (size_t i = 0; i < selection->counts[ASPECT_DEFECTS]; i++) {
+        if (selection->kept[ASPECT_DEFECTS][i]) {
+            json_array_append(defects, json_array_get(draft->script->trace->header.defects, i));
+        }
+    }
+    json_object_set_new(header, "faults", faults);
+    json_object_set_new(header, "defects", defects);
+}
+
+void draft_default(const struct param *param, char text[PARAM_TEXT_BYTES])
+{
+    static struct params defaults;
+    static bool known;
+    if (!known) {
+        params_init(&defaults);
+        params_resolve(&defaults, &(struct hangar_error){0});
+        known = true;
+    }
+    params_format(&defaults, param, text);
+}
+
+static void filter_parameters(const struct draft *draft, json_t *header)
+{
+    json_t *parameters = json_deep_copy(draft->script->trace->header.parameters);
+    for (size_t i = 0; i < draft->selection->counts[ASPECT_PARAMETERS]; i++) {
+        const struct param *param = param_at(i);
+        if (!draft->selection->kept[ASPECT_PARAMETERS][i] && field_has(parameters, param->name)) {
+            char text[PARAM_TEXT_BYTES];
+            draft_default(param, text);
+            json_object_set_new(parameters, param->name, json_string(text));
+        }
+    }
+    json_object_set_new(header, "parameters", parameters);
 }
 
 static void filter_hosts(const struct draft *draft, json_t *header)
@@ -103,8 +136,8 @@ json_t *draft_header(const struct draft *draft, uint64_t seed)
     field_set_integer(header, "seed", (int64_t)seed);
     filter_hosts(draft, header);
     filter_programs(draft, header);
-    filter_strings(draft, header, ASPECT_FAULTS);
-    filter_strings(draft, header, ASPECT_DEFECTS);
+    filter_parameters(draft, header);
+    filter_faults_and_defects(draft, header, seed);
     return header;
 }
 
