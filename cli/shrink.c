@@ -14,9 +14,6 @@
 #include "replay/search/shrink_failure.h"
 #include "traces/staged_file.h"
 
-/* A draft has no sleeps or computation, so there is nothing slow for a poll to outlast. */
-#define LIVELOCK_PATIENCE_NS (100 * NS_PER_MS)
-
 enum {
     EXIT_NOT_REPEATED = 1,
     EXIT_SIGNAL_BASE = 128
@@ -257,9 +254,6 @@ static int search(struct session *session, json_t **result)
     if (opaque != NULL) {
         report_notice("shrink cannot follow %s here, so it keeps such calls and every rank",
                       opaque);
-    }
-    if (session->trials.patience_ns == 0 && field_is(session->trace->result, "kind", "livelock")) {
-        session->trials.patience_ns = LIVELOCK_PATIENCE_NS;
     }
     shrink_search(&session->search);
     bool found = session->search.result != NULL && (session->search.stopped || replays(session));

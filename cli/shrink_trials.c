@@ -15,6 +15,9 @@
 #include "cli/platform.h"
 #include "cli/report.h"
 
+/* A played job does not sleep or compute, so there is nothing slow for a poll to outlast. */
+#define PATIENCE_NS (100 * NS_PER_MS)
+
 static volatile sig_atomic_t interrupt, running;
 
 /* The trial's keeper then ends its job. */
@@ -55,7 +58,7 @@ bool trials_begin(struct trials *trials, const struct options *options)
 {
     const char *given = getenv("TMPDIR");
     const char *parent = given != NULL && given[0] != '\0' ? given : "/tmp";
-    *trials = (struct trials){.options = options, .patience_ns = options->patience_ns};
+    *trials = (struct trials){.options = options};
     snprintf(trials->folder.text, sizeof(trials->folder.text), "%s/hangar-shrink-XXXXXX", parent);
     catch_interrupts();
     if (mkdtemp(trials->folder.text) == NULL) {
@@ -110,7 +113,7 @@ static _Noreturn void become_trial(const struct trials *trials, enum trial_kind 
     options.trace_path = trace_path;
     options.record_path = kind == TRIAL_RECORD ? trials->latest.text : NULL;
     options.fixed = options.loose = kind == TRIAL_FIXED;
-    options.patience_ns = trials->patience_ns;
+    options.patience_ns = options.patience_ns != 0 ? options.patience_ns : PATIENCE_NS;
     _exit(kind == TRIAL_RECORD ? record_unforced(&options, &result)
                                : command_replay(&options, &result));
 }

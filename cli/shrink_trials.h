@@ -14,7 +14,6 @@ enum trial_kind {
 
 struct trials {
     const struct options *options;
-    uint64_t patience_ns;
     uint64_t count;
     struct path folder, draft, latest, best, log;
 };
