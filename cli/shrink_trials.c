@@ -15,7 +15,7 @@
 #include "cli/platform.h"
 #include "cli/report.h"
 
-/* A played job does not sleep or compute, so there is nothing slow for a poll to outlast. */
+/* A played job never gives up polling, so there is no need to wait long for it to. */
 #define PATIENCE_NS (100 * NS_PER_MS)
 
 static volatile sig_atomic_t interrupt, running;

@@ -227,10 +227,11 @@ static void add_preamble(const struct emitter *emitter, struct text *out)
     for (size_t array = EMIT_THREADS; array < EMIT_ARRAY_COUNT; array++) {
         threaded = threaded || emitter->lengths[array] > 0;
     }
-    add_lines(out, threaded ? "#define _XOPEN_SOURCE 700\n#include <mpi.h>\n#include <pthread.h>\n"
-                            : "#include <mpi.h>\n");
+    add_lines(out, threaded || emitter->uses_sleeps ? "#define _XOPEN_SOURCE 700\n" : "");
+    add_lines(out, threaded ? "#include <mpi.h>\n#include <pthread.h>\n" : "#include <mpi.h>\n");
     add_lines(out, emitter->lengths[EMIT_SEMAPHORES] > 0 ? "#include <semaphore.h>\n" : "");
-    add_lines(out, "#include <stdio.h>\n#include <stdlib.h>\n\n");
+    add_lines(out, "#include <stdio.h>\n#include <stdlib.h>\n");
+    add_lines(out, emitter->uses_sleeps ? "#include <time.h>\n\n" : "\n");
     size_t before = out->length;
     emit_declarations(emitter, out);
     add_lines(out, out->length > before ? "\n" : "");

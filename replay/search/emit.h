@@ -31,7 +31,7 @@ struct emitter {
     struct hangar_error *error;
     bool failed;
     size_t lengths[EMIT_ARRAY_COUNT]; /* The most that any rank needs. */
-    bool uses_buffers, uses_typed_mutexes;
+    bool uses_buffers, uses_sleeps, uses_typed_mutexes;
 
     /* Of the rank being written. */
     size_t used[EMIT_ARRAY_COUNT];

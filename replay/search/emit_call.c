@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/base/clock.h"
 #include "engine/base/memory.h"
 #include "replay/search/emit.h"
 
@@ -361,6 +362,11 @@ char *emit_call(struct emitter *emitter, const struct draft_call *call)
     const struct form *form = form_of(call->call.kind);
     if (form->role == ROLE_SYNC) {
         add_sync(&writing, &call->call);
+    } else if (call->call.kind == CALL_SLEEP) {
+        struct timespec length = timespec_from_ns(call->call.arguments[0]);
+        text_add(&writing.out, "nanosleep(&(struct timespec){%ld, %ld}, NULL);", length.tv_sec,
+                 length.tv_nsec);
+        emitter->uses_sleeps = true;
     } else {
         add_by_form(&writing, form);
     }

@@ -207,7 +207,8 @@ static bool cut(struct shrinking *self, enum aspect aspect, const size_t *items,
     for (size_t i = 0; i < count; i++) {
         candidate.kept[aspect][items[i]] = false;
     }
-    return consider(self, &candidate, aspect == ASPECT_PINS ? SEEDS_FOR_A_GUESS : SEEDS_FOR_A_CUT);
+    bool adds_choices = aspect == ASPECT_PINS || aspect == ASPECT_TIMINGS;
+    return consider(self, &candidate, adds_choices ? SEEDS_FOR_A_GUESS : self->seeds_for_a_cut);
 }
 
 static void minimise(struct shrinking *self, enum aspect aspect)
@@ -230,18 +231,20 @@ static void minimise(struct shrinking *self, enum aspect aspect)
     free(items);
 }
 
-/* These seeds leave each fault at its use. */
-static void try_other_seeds(struct shrinking *self)
+/* Whether the best fails under the next few seeds too, taken `stride` apart. */
+static bool is_steady(struct shrinking *self, size_t stride)
 {
     struct draft draft;
     draft_make(&draft, self->script, &self->selection);
     size_t seeds = may_depend_on_seed(&draft) ? SEEDS_FOR_A_CUT : 0;
-    for (size_t attempt = 1; attempt < seeds && !self->needs_schedule; attempt++) {
-        json_t *result = play(self, &draft, seed_at(self, attempt * DRAFT_EARLY_USES));
-        self->needs_schedule = result == NULL && !self->stopped;
+    bool steady = true;
+    for (size_t attempt = 1; attempt < seeds && steady; attempt++) {
+        json_t *result = play(self, &draft, seed_at(self, attempt * stride));
+        steady = result != NULL || self->stopped;
         json_decref(result);
     }
     draft_free(&draft);
+    return steady;
 }
 
 static void try_without_defects(struct shrinking *self)
@@ -266,6 +269,7 @@ static void minimise_all(struct shrinking *self)
     uint64_t before = 0;
     do {
         before = self->hash;
+        self->seeds_for_a_cut = is_steady(self, 1) ? 1 : SEEDS_FOR_A_CUT;
         for (size_t i = 0; i < ARRAY_LENGTH(order); i++) {
             if (order[i] != ASPECT_RANKS || self->script->opaque_call == NULL) {
                 minimise(self, order[i]);
@@ -290,7 +294,7 @@ void shrink_search(struct shrinking *self)
         any_kept(&self->selection, ASPECT_DEFECTS) && self->ops->passes_fixed(self, true);
     if (find_first(self, involved)) {
         minimise_all(self);
-        try_other_seeds(self);
+        self->needs_schedule = !is_steady(self, DRAFT_EARLY_USES); /* Faults stay at their uses. */
     }
     if (self->result != NULL && self->defects_matter && !self->stopped) {
         try_without_defects(self);

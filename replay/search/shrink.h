@@ -33,6 +33,7 @@ struct shrinking {
     bool incomplete; /* Run to its end with no defect, it misses calls that were never reached. */
 
     bool defects_matter;
+    size_t seeds_for_a_cut;
     int64_t *awaited;
     struct map rejected; /* By a draft's hash. */
 };

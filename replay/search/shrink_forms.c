@@ -12,6 +12,7 @@ static const struct form forms[] = {
     {"exit", ROLE_FRAME, "i", .in_c = "$0"},
     {"pthread_exit", ROLE_FRAME, "", .in_c = "NULL"},
     {"pthread_create", ROLE_SYNC, "", .in_c = NULL},
+    {"sleep", ROLE_LOCAL, "i", .in_c = NULL},
     {"pthread_join", ROLE_FOLLOWER, "h", .in_c = "$0, NULL"},
     {"pthread_mutex_lock", ROLE_SYNC, "ii", .in_c = NULL},
     {"pthread_mutex_unlock", ROLE_SYNC, "i", .in_c = NULL},
@@ -159,7 +160,7 @@ static const struct form forms[] = {
 
 /* Calls that only ask, compute or label. What an attribute's callback did is in the calls. */
 static const char *const noises[] = {
-    "sleep", "clock_gettime", "random", "MPI_Initialized", "MPI_Finalized", "MPI_Query_thread",
+    "clock_gettime", "random", "MPI_Initialized", "MPI_Finalized", "MPI_Query_thread",
     "MPI_Is_thread_main", "MPI_Get_version", "MPI_Get_processor_name", "MPI_Wtime", "MPI_Wtick",
     "MPI_Error_class", "MPI_Error_string", "MPI_Type_size", "MPI_Get_count", "MPI_Group_size",
     "MPI_Group_rank", "MPI_Info_get", "MPI_Info_get_valuelen", "MPI_Info_get_nkeys",

@@ -121,6 +121,9 @@ static bool is_a_step(struct linker *linker, struct step *step)
     if (step->call.kind == CALL_MPI_CALLBACK_RETURN) {
         return linker->has_callbacks;
     }
+    if (step->call.kind == CALL_SLEEP) {
+        return step->call.arguments[0] > 0;
+    }
     return step->form->role == ROLE_SYNC ? units_add_sync(linker, step)
                                          : step->form->role != ROLE_PERSISTENT;
 }

@@ -13,6 +13,8 @@ struct reading {
     struct stream_reader calls, outcomes;
     struct record_history history;
     uint64_t turn;
+    struct pointers sleeps; /* For each recorded one, the step that it is part of, or NULL. */
+    struct pointers lengths;
 };
 
 static struct strand *strand_for(struct script *script, uint32_t rank, uint32_t id)
@@ -41,6 +43,8 @@ static bool next_sync(struct reading *reading, struct record *record)
         }
         if (record->kind == OUTCOME_FOUND || record->kind == OUTCOME_NOTHING_FOUND) {
             pointers_add(&reading->strand->polls, keep_record(script, record));
+        } else if (record->kind == OUTCOME_SLEEP) {
+            pointers_add(&reading->lengths, (void *)(intptr_t)record->fields[0]);
         } else if (record->kind == OUTCOME_WILDCARD) {
             uint64_t key =
                 script_wildcard_key(reading->strand->rank, record->fields[0], record->fields[1]);
@@ -105,6 +109,39 @@ static void add_call(struct reading *reading, const struct call *call, uint64_t 
     reading->strand->cut_short = call->kind != CALL_EXIT && call->kind != CALL_THREAD_EXIT;
 }
 
+/* A step gets the length of the sleeps in a row that it stands for. Those between polls go. */
+static void add_sleep(struct reading *reading, const struct call *call)
+{
+    struct step *last = pointers_last(&reading->strand->recorded);
+    if (last == NULL || (last->call.kind != CALL_SLEEP && !last->form->polls)) {
+        struct call timed = {CALL_SLEEP, call->site, .arguments = (int64_t[]){0},
+                             .argument_count = 1};
+        add_call(reading, &timed, 0);
+        last = pointers_last(&reading->strand->recorded);
+    }
+    pointers_add(&reading->sleeps, last->call.kind == CALL_SLEEP ? last : NULL);
+}
+
+/* Being late is often what a hang needs, so a thread's last sleep is in the first guess. */
+static void time_sleeps(struct reading *reading)
+{
+    const int64_t longest_ns = INT64_MAX / 4;
+    struct step *latest = NULL;
+    for (size_t i = 0; i < min_size(reading->sleeps.count, reading->lengths.count); i++) {
+        int64_t ns = (intptr_t)reading->lengths.items[i];
+        struct step *step = reading->sleeps.items[i];
+        if (step != NULL && ns > 0 && ns < longest_ns - step->call.arguments[0]) {
+            *(int64_t *)step->call.arguments += ns;
+            latest = step;
+        }
+    }
+    if (latest != NULL) {
+        latest->loose_end = true;
+    }
+    pointers_clear(&reading->sleeps);
+    pointers_clear(&reading->lengths);
+}
+
 static void read_calls(struct reading *reading)
 {
     struct call_reader reader = {0};
@@ -112,12 +149,15 @@ static void read_calls(struct reading *reading)
     while (call_read(&reader, &reading->calls)) {
         struct call call = reader.call;
         bool is_mpi = call.kind >= CALL_FIRST_MPI;
-        if (form_split(&call, fields) < 0 || (is_mpi && !call_is_well_formed_mpi(&call))) {
+        if ((form_split(&call, fields) < 0 && call.kind != CALL_SLEEP) ||
+            (is_mpi && !call_is_well_formed_mpi(&call))) {
             stream_reject(&reading->calls, "a call with the wrong arguments");
             break;
         }
         call.site &= ~(uint32_t)SITE_RECORDED;
-        if (is_mpi || form_of(call.kind)->role != ROLE_NOISE) {
+        if (call.kind == CALL_SLEEP) {
+            add_sleep(reading, &call);
+        } else if (is_mpi || form_of(call.kind)->role != ROLE_NOISE) {
             add_call(reading, &call, reader.repeats);
         }
         reader.repeats = 0;
@@ -149,6 +189,7 @@ static bool read_thread(struct script *script, const struct trace_entry *entries
     open_stream(&reading.calls, script, entries, count, STREAM_CALLS, error);
     open_stream(&reading.outcomes, script, entries, count, STREAM_OUTCOMES, error);
     read_calls(&reading);
+    time_sleeps(&reading);
     bool sound = !reading.calls.failed && !reading.outcomes.failed;
     stream_reader_fini(&reading.calls);
     stream_reader_fini(&reading.outcomes);

@@ -157,18 +157,6 @@ static void inversion(void)
     }
 }
 
-/* Correct. Large messages need packets that acknowledge them. */
-static void large(void)
-{
-    for (int i = 0; i < 3; i++) {
-        if (rank == 2) {
-            MPI_Send(out, LARGE, MPI_INT, 5, i, MPI_COMM_WORLD);
-        } else if (rank == 5) {
-            MPI_Recv(in, LARGE, MPI_INT, 2, i, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        }
-    }
-}
-
 static void unreceived(void)
 {
     if (rank == 4) {
@@ -189,12 +177,12 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*make)(void);
-    } mistakes[] = {{"triangle", triangle},   {"ring", ring},
-                    {"wrong-tag", wrong_tag}, {"skipped-gather", skipped_gather},
-                    {"stolen", stolen},       {"polling", polling},
-                    {"flood", flood},         {"too-long", too_long},
-                    {"inversion", inversion}, {"crash", crash},
-                    {"large", large},         {"unreceived", unreceived}};
+    } mistakes[] = {{"triangle", triangle},    {"ring", ring},
+                    {"wrong-tag", wrong_tag},  {"skipped-gather", skipped_gather},
+                    {"stolen", stolen},        {"polling", polling},
+                    {"flood", flood},          {"too-long", too_long},
+                    {"inversion", inversion},  {"crash", crash},
+                    {"unreceived", unreceived}};
     int provided;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
