@@ -83,7 +83,7 @@ static void take_turns(struct reading *reading, struct step *step)
 
 static bool repeats_poll(const struct step *last, const struct call *call)
 {
-    return last != NULL && last->form->polls && last->call.kind == call->kind &&
+    return last->form->polls && last->call.kind == call->kind &&
            last->call.site == call->site && last->call.argument_count == call->argument_count &&
            memcmp(last->call.arguments, call->arguments, call->argument_count * sizeof(int64_t)) ==
                0;
@@ -98,7 +98,7 @@ static void add_call(struct reading *reading, const struct call *call, uint64_t 
         recorded->count--;
         last = pointers_last(recorded);
     }
-    if (repeats_poll(last, call)) {
+    if (last != NULL && repeats_poll(last, call)) {
         last->repeats += repeats + 1;
         return;
     }

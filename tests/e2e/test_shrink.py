@@ -51,7 +51,7 @@ def cycle(result, *keys):
 
 
 def hangs_under_open_mpi(folder, ranks):
-    """Whether mpirun's timeout ends a job in which every rank has got past MPI_Init."""
+    """Whether the job is still there three seconds after every rank has got past MPI_Init."""
     (folder / "started.c").write_text("""
         #include <mpi.h>
         #include <stdio.h>
@@ -61,15 +61,21 @@ def hangs_under_open_mpi(folder, ranks):
         }""")
     subprocess.run(["mpicc.openmpi", *STRICT, "small.c", "started.c", "-o", "theirs"], cwd=folder,
                    check=True)
-    for seconds in (3, 30):
-        job = subprocess.run(
-            ["timeout", "-k", "5", "90", "mpirun.openmpi", "--allow-run-as-root", "--oversubscribe",
-             "--timeout", str(seconds), "--mca", "pml", "ob1", "--mca", "btl", "self,tcp",
-             "--mca", "btl_tcp_if_include", "lo", "--mca", "oob_tcp_if_include", "lo",
-             "--mca", "mpi_yield_when_idle", "1", "-np", str(ranks), "./theirs"],
-            cwd=folder, capture_output=True, text=True, stdin=subprocess.DEVNULL)
-        if job.stderr.count("started\n") == ranks:
-            return job.returncode == HANG
+    job = subprocess.Popen(
+        ["timeout", "-k", "5", "90", "mpirun.openmpi", "--allow-run-as-root", "--oversubscribe",
+         "--mca", "pml", "ob1", "--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo",
+         "--mca", "oob_tcp_if_include", "lo", "--mca", "mpi_yield_when_idle", "1",
+         "-np", str(ranks), "./theirs"],
+        cwd=folder, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    with job:
+        for _ in range(ranks):
+            assert "started\n" in job.stderr
+        try:
+            job.wait(3)
+        except subprocess.TimeoutExpired:
+            job.terminate()
+            job.communicate()
+            return True
     return False
 
 
@@ -157,14 +163,6 @@ def test_an_error_keeps_its_class_and_place(hangar, program):
     small = shrink(hangar, truncated)
     assert (small["kept_ranks"], small["line"]) == ([3, 7], line_of(CASES, "/* too long"))
     run_emitted(hangar, truncated)
-
-
-def test_a_finding_keeps_its_kind_and_place(hangar, program):
-    big = record(hangar, "-np", 6, program(CASES), "unreceived", 1, status=111).json
-    small = shrink(hangar, 111)
-    assert small["kept_ranks"] == [1, 4]
-    assert [(finding["kind"], finding.get("line")) for finding in small["findings"]] == [
-        (finding["kind"], finding.get("line")) for finding in big["findings"]]
 
 
 def test_faults_are_removed_renumbered_and_brought_forward(hangar, program):

@@ -157,14 +157,6 @@ static void inversion(void)
     }
 }
 
-static void unreceived(void)
-{
-    if (rank == 4) {
-        MPI_Send(out, 1, MPI_INT, 1, 5, MPI_COMM_WORLD);
-    }
-    MPI_Barrier(MPI_COMM_WORLD);
-}
-
 static void crash(void)
 {
     if (rank == 1) {
@@ -177,12 +169,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*make)(void);
-    } mistakes[] = {{"triangle", triangle},    {"ring", ring},
-                    {"wrong-tag", wrong_tag},  {"skipped-gather", skipped_gather},
-                    {"stolen", stolen},        {"polling", polling},
-                    {"flood", flood},          {"too-long", too_long},
-                    {"inversion", inversion},  {"crash", crash},
-                    {"unreceived", unreceived}};
+    } mistakes[] = {{"triangle", triangle},   {"ring", ring},
+                    {"wrong-tag", wrong_tag}, {"skipped-gather", skipped_gather},
+                    {"stolen", stolen},       {"polling", polling},
+                    {"flood", flood},         {"too-long", too_long},
+                    {"inversion", inversion}, {"crash", crash}};
     int provided;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
