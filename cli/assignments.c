@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/exports.h"
 #include "cli/layout.h"
 #include "cli/parameter_file.h"
 #include "cli/report.h"
@@ -185,7 +186,9 @@ bool assignments_gather(struct assignments *all, const struct options *options)
     for (size_t i = 0; i < options->exports.count; i++) {
         const char *export = options->exports.items[i];
         add_variable(all, "-x ", export);
-        words_append_copy(&all->exports, export, strlen(export));
+        if (exports_is_job_wide(options, export)) {
+            words_append_copy(&all->exports, export, strlen(export));
+        }
     }
     for (size_t i = 0; i < options->setting_count; i++) {
         if (!add_setting(all, &options->settings[i])) {

@@ -5,6 +5,20 @@
 
 #include "cli/report.h"
 
+bool exports_is_job_wide(const struct options *options, const char *word)
+{
+    bool is_a_programs = false;
+    bool is_in_all = true;
+    for (size_t part = 0; part < options->part_count; part++) {
+        struct words own = options->parts[part].exports;
+        for (size_t i = 0; i < own.count; i++) {
+            is_a_programs |= own.items[i] == word;
+        }
+        is_in_all &= words_hold(own, word);
+    }
+    return !is_a_programs || is_in_all;
+}
+
 void exports_apply(struct words exports)
 {
     struct words names = {0};
@@ -26,11 +40,11 @@ void exports_check(struct words exports)
     for (size_t later = 0; later < exports.count; later++) {
         const char *word = exports.items[later];
         size_t length = strcspn(word, "=") + 1;
-        for (size_t i = 0; i < later; i++) {
+        for (size_t i = 0; i < later && after_prefix(word, "OMPI_MCA_") != NULL; i++) {
             if (strncmp(exports.items[i], word, length) == 0 &&
                 strcmp(exports.items[i], word) != 0) {
-                report_notice("-x holds for every program of the job, so %s replaces %s", word,
-                              exports.items[i]);
+                report_notice("a parameter holds for every program of the job, so %s replaces %s",
+                              word, exports.items[i]);
             }
         }
     }

@@ -168,6 +168,9 @@ static bool take_export(const struct use *use)
     if (strcspn(text, "=") == 0 || text[0] == '-') {
         return report_refusal("%s needs NAME or NAME=VALUE, not '%s'", use->spelling, text);
     }
+    if (use->options->part_count > 0 && strchr(text, '=') != NULL) {
+        words_append(&current_part(use->options)->exports, use->values[0]);
+    }
     return take_word(use);
 }
 
@@ -269,7 +272,7 @@ static const struct option table[] = {
     {{"--display-map"}, NULL, COMMAND_RUN, take_switch, FIELD(display_map),
      "Print each host's ranks"},
     {{"-x"}, "NAME[=VALUE]", COMMAND_RUN, take_export, FIELD(exports),
-     "Put a variable in the ranks' environment"},
+     "Put a variable in the environment of this program's ranks"},
     {{"--case"}, "NAME", COMMAND_RUN | COMMAND_SCENARIO_JOB, take_text, FIELD(case_name),
      "Run this case of the scenario, such as a workaround"},
     {{"--without-faults"}, NULL, COMMAND_RUN | COMMAND_SCENARIO_JOB, take_switch,

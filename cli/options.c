@@ -215,6 +215,7 @@ static void free_parts(struct options *options)
     for (size_t i = 0; i < options->part_count; i++) {
         free((void *)options->parts[i].hosts.items);
         free((void *)options->parts[i].hostfiles.items);
+        free((void *)options->parts[i].exports.items);
         free((void *)options->parts[i].own_command.items);
     }
     options->part_count = 0;

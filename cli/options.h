@@ -33,6 +33,7 @@ struct job_part {
     uint32_t rank_count; /* 0 if not given. */
     struct words hosts;  /* Each is the value of one --host. */
     struct words hostfiles;
+    struct words exports; /* Those of the job's that its own -x gave. */
     struct words command;
     struct words own_command; /* Holds `command` if a scenario gave it. */
 };

@@ -75,6 +75,10 @@ bool plan_prepare(struct plan *plan, struct trace_header *header, const struct o
     plan->timeout_ns = options->timeout_ns;
     plan->patience_ns = options->patience_ns;
     plan->tag_output = options->tag_output;
+    plan->exports = memory_zeroed(header->program_count, sizeof(*plan->exports));
+    for (size_t i = 0; i < min_size(options->part_count, header->program_count); i++) {
+        plan->exports[i] = options->parts[i].exports;
+    }
     if (!configure(plan, options)) {
         return false;
     }
@@ -91,6 +95,7 @@ bool plan_prepare(struct plan *plan, struct trace_header *header, const struct o
 void plan_free(struct plan *plan)
 {
     free(plan->executables);
+    free(plan->exports);
 }
 
 bool result_says(const json_t *result, const char *field, const char *text)

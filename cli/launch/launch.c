@@ -67,7 +67,7 @@ static void describe_job(const struct plan *plan, struct board *board)
         const struct trace_program *program = &header->programs[i];
         char *const bare[] = {plan->executables[i].text, NULL};
         orders_set_command(board, first_rank, program->rank_count, plan->executables[i].text,
-                           plan->replay.played ? bare : program->argv);
+                           plan->replay.played ? bare : program->argv, plan->exports[i]);
         first_rank += program->rank_count;
     }
     if (plan->replay.trace != NULL) {

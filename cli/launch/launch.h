@@ -4,6 +4,7 @@
 
 #include "cli/launch/world.h"
 #include "cli/layout.h"
+#include "cli/words.h"
 
 struct replay_plan {
     const struct trace *trace; /* NULL for an ordinary run. */
@@ -16,6 +17,7 @@ struct plan {
     const struct world *world;
     struct trace_header *header; /* The job, as its own trace would describe it. */
     struct path *executables;    /* Of each of the header's programs. */
+    struct words *exports;       /* Of each too: NAME=VALUE, beyond the launcher's own. */
     const char *platform_path;
     struct params params;
     uint32_t fault_count;

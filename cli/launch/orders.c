@@ -36,37 +36,55 @@ board_ref orders_add_text(struct board *board, const char *text)
     return copy;
 }
 
+static board_ref add_list(struct board *board, char *const *items, size_t count)
+{
+    board_ref list = board_alloc(board, (count + 1) * sizeof(board_ref));
+    for (size_t i = 0; i < count; i++) {
+        ((board_ref *)((char *)board + list))[i] = orders_add_text(board, items[i]);
+    }
+    return list;
+}
+
+/* Leaves room for `spare` more items and a NULL. The caller frees `items`. */
+static struct words get_list(const struct board *board, board_ref list, size_t spare)
+{
+    const board_ref *texts = board_at(board, list);
+    struct words words = {0};
+    while (texts[words.count] != 0) {
+        words.count++;
+    }
+    words.items = memory_zeroed(words.count + spare + 1, sizeof(char *));
+    for (size_t i = 0; i < words.count; i++) {
+        words.items[i] = board_at(board, texts[i]);
+    }
+    return words;
+}
+
 void orders_set_command(struct board *board, uint32_t first_rank, uint32_t rank_count,
-                        const char *path, char *const *argv)
+                        const char *path, char *const *argv, struct words exports)
 {
     size_t count = 0;
     while (argv[count] != NULL) {
         count++;
     }
-    board_ref command = board_alloc(board, (count + 2) * sizeof(board_ref));
-    board_ref *words = (board_ref *)((char *)board + command);
-    words[0] = orders_add_text(board, path);
-    for (size_t i = 0; i < count; i++) {
-        words[i + 1] = orders_add_text(board, argv[i]);
-    }
+    board_ref path_text = orders_add_text(board, path);
+    board_ref argv_list = add_list(board, argv, count);
+    board_ref export_list = add_list(board, exports.items, exports.count);
     for (uint32_t rank = first_rank; rank < first_rank + rank_count; rank++) {
-        rank_orders(board, rank)->command = command;
+        struct orders_rank *own = rank_orders(board, rank);
+        own->path = path_text;
+        own->argv = argv_list;
+        own->exports = export_list;
     }
 }
 
 void orders_get_command(const struct board *board, uint32_t rank, struct rank_command *command)
 {
     const struct orders_rank *own = rank_orders(board, rank);
-    const board_ref *words = (const board_ref *)((const char *)board + own->command);
-    size_t count = 0;
-    while (words[count + 1] != 0) {
-        count++;
-    }
-    command->path = board_at(board, words[0]);
-    command->argv = memory_zeroed(count + 1, sizeof(char *));
-    for (size_t i = 0; i < count; i++) {
-        command->argv[i] = board_at(board, words[i + 1]);
-    }
+    struct words env = get_list(board, own->exports, ORDERS_RANK_VARIABLES);
+    command->path = board_at(board, own->path);
+    command->argv = get_list(board, own->argv, 0).items;
+    command->env = env.items;
 
     const struct {
         const char *name;
@@ -81,7 +99,6 @@ void orders_get_command(const struct board *board, uint32_t rank, struct rank_co
     for (size_t i = 0; i < ORDERS_RANK_VARIABLES; i++) {
         snprintf(command->text[i], sizeof(command->text[i]), "%s=%" PRIu32, variables[i].name,
                  variables[i].value);
-        command->env[i] = command->text[i];
+        command->env[env.count + i] = command->text[i];
     }
-    command->env[ORDERS_RANK_VARIABLES] = NULL;
 }

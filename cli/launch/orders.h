@@ -3,6 +3,7 @@
 #ifndef HANGAR_CLI_LAUNCH_ORDERS_H
 #define HANGAR_CLI_LAUNCH_ORDERS_H
 
+#include "cli/words.h"
 #include "engine/base/board.h"
 #include "replay/diagnosis/ending.h"
 
@@ -16,7 +17,8 @@ struct orders_death {
 };
 
 struct orders_rank {
-    board_ref command; /* NULL-terminated references to text: the path, then argv. */
+    board_ref path;
+    board_ref argv, exports; /* NULL-terminated references to text. */
     uint32_t local_rank, local_size;
 };
 
@@ -49,7 +51,7 @@ enum {
 struct rank_command {
     const char *path;
     char **argv;
-    char *env[ORDERS_RANK_VARIABLES + 1]; /* NULL-terminated; to add to the launcher's own. */
+    char **env; /* NULL-terminated; to add to the launcher's own. */
     char text[ORDERS_RANK_VARIABLES][48];
 };
 
@@ -63,9 +65,9 @@ struct orders *orders_create(struct board *board);
 
 board_ref orders_add_text(struct board *board, const char *text);
 void orders_set_command(struct board *board, uint32_t first_rank, uint32_t rank_count,
-                        const char *path, char *const *argv);
+                        const char *path, char *const *argv, struct words exports);
 
-/* The caller frees command->argv. */
+/* The caller frees command->argv and command->env. */
 void orders_get_command(const struct board *board, uint32_t rank, struct rank_command *command);
 
 #endif

@@ -154,6 +154,7 @@ static enum hangar_status start(void *world, int *reap_fd, struct hangar_error *
         driver.processes[rank] = sim_spawn(&(struct sim_spawn_options){
             board_rank(board, rank)->host, command.argv, command.env, &driver.places[rank]});
         free((void *)command.argv);
+        free((void *)command.env);
     }
     *reap_fd = sim_reap_fd();
     return HANGAR_OK;

@@ -166,9 +166,18 @@ def test_x_sets_variables(hangar, world):
     assert "-x ABSENT, which is not set" in notice
 
 
-def test_two_values_for_one_variable_are_declared(hangar):
-    result = hangar("run", *"-np 1 -x A=1 printenv A : -np 1 -x A=2 printenv A".split()).expect(0)
-    assert result.stdout == "2\n2\n" and "A=2 replaces A=1" in result.stderr
+def test_x_is_for_one_program(hangar, world):
+    line = "B=3 mpirun -np 1 -x A=1 -x B=1 SHOW : -np 1 -x A=2 SHOW : -np 1 SHOW"
+    result = hangar("run", "--on", world, "--tag-output",
+                    *line.replace("SHOW", "printenv A B").split(), env={"A": "0"}).expect(0)
+    assert result.stderr == "" and sorted(result.stdout.splitlines()) == [
+        f"[1,{rank}]<stdout>:{value}" for rank, pair in enumerate(["11", "23", "03"])
+        for value in pair]
+
+
+def test_two_values_for_one_parameter_are_declared(hangar):
+    line = "-np 1 -x OMPI_MCA_btl=self true : -np 1 -x OMPI_MCA_btl=tcp true"
+    assert "btl=tcp replaces OMPI_MCA_btl=self" in hangar("run", *line.split()).expect(0).stderr
 
 
 def test_the_timeout_comes_from_the_environment_unless_given(hangar, job):
