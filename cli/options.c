@@ -15,6 +15,7 @@
 #include "engine/base/memory.h"
 
 #define LAUNCHERS "mpirun,mpiexec,orterun,prterun,mpirun.openmpi,mpiexec.openmpi,hangar-mpirun"
+#define SHELL_WORDS "$,%,time,env,nohup,exec"
 #define TIMEOUT_VARIABLE "MPIEXEC_TIMEOUT"
 
 enum {
@@ -153,16 +154,36 @@ static bool is_assignment(const char *word)
     return length > 0 && word[length] == '=';
 }
 
-/* A pasted line may begin as it did in the reporter's shell: [NAME=VALUE...] mpirun. */
+static bool at_launcher(const struct parser *parser, char **word)
+{
+    return word < parser->end && list_has(LAUNCHERS, basename(*word));
+}
+
+/* Without mpirun after them, such words are the job's own program. */
+static void skip_shell_words(struct parser *parser)
+{
+    char **word = parser->next;
+    while (word < parser->end && list_has(SHELL_WORDS, *word)) {
+        word++;
+    }
+    char **after = word;
+    while (after < parser->end && is_assignment(*after)) {
+        after++;
+    }
+    parser->next = at_launcher(parser, after) ? word : parser->next;
+}
+
+/* A pasted line may begin as it did in the reporter's shell: [$] [time] [NAME=VALUE...] mpirun. */
 static bool parse_launcher(struct parser *parser)
 {
     if (!parse_options(parser)) {
         return false;
     }
+    skip_shell_words(parser);
     for (; parser->next < parser->end && is_assignment(*parser->next); parser->next++) {
         words_append(&parser->options->exports, *parser->next);
     }
-    parser->next += parser->next < parser->end && list_has(LAUNCHERS, basename(*parser->next));
+    parser->next += at_launcher(parser, parser->next);
     return true;
 }
 

@@ -159,7 +159,8 @@ def test_every_flag_of_open_mpis_mpirun_is_accepted(hangar):
 
 
 def test_x_sets_variables(hangar, world):
-    result = hangar("run", "--on", world, "C=3", "mpirun", "-x", "A=1 =2", "-x", "B",
+    result = hangar("run", "--on", world, "$", "time", "env", "C=3", "mpirun",
+                    "-x", "A=1 =2", "-x", "B",
                     "-x", "ABSENT", "-np", 2, "printenv", "A", "B", "C", env={"B": "2"}).expect(0)
     assert sorted(result.stdout.splitlines()) == ["1 =2", "1 =2", "2", "2", "3", "3"]
     [notice] = result.stderr.splitlines()
