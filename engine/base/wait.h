@@ -51,6 +51,7 @@ struct wait_operation {
     uint8_t direction; /* enum wait_direction */
     uint8_t step;      /* enum wait_step */
     bool background;   /* Of a non-blocking collective, which a stuck member still moves along. */
+    bool device_limit; /* `eager_bytes` is the transport's lower limit for device memory. */
     uint16_t call;     /* The call that started it, and where. */
     uint32_t site;
     int32_t peer;      /* In MPI_COMM_WORLD, or WAIT_ANY. */

@@ -57,6 +57,9 @@ static struct wait_operation describe_message(const struct pml_comm *comm,
     operation.bytes = message->bytes;
     const struct btl_endpoint *endpoint = request->endpoint;
     if (endpoint != NULL) {
+        operation.device_limit = request->name.kind == OBJECT_SEND && request->on_device &&
+                                 operation.eager_bytes + PARAM_HEADER_ALLOWANCE <
+                                     (size_t)endpoint->btl->limits.eager_limit;
         note_text(operation.transport, sizeof(operation.transport), endpoint->btl->name);
     }
     return operation;

@@ -311,9 +311,9 @@ static bool tell_size(struct story *story)
             const char *transport = field_string(entry, "transport");
             text_add(story->text,
                      " The size is why a send waits for its receive: %" PRId64 " bytes is more "
-                     "than the %" PRId64 " that btl_%s_eager_limit lets %s send at once.",
+                     "than the %" PRId64 " that btl_%s_%seager_limit lets %s send at once.",
                      field_integer(entry, "bytes"), field_integer(entry, "eager_bytes"), transport,
-                     transport);
+                     field_has(entry, "device_limit") ? "cuda_" : "", transport);
             return true;
         }
     }

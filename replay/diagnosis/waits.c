@@ -77,6 +77,9 @@ static json_t *describe_operation(struct scene *scene, const struct wait_operati
     if (operation->direction == WAIT_SEND && operation->step == STEP_AWAITING_MATCH &&
         operation->bytes > operation->eager_bytes) {
         field_set_integer(entry, "eager_bytes", (int64_t)operation->eager_bytes);
+        if (operation->device_limit) {
+            json_object_set_new(entry, "device_limit", json_true());
+        }
     }
     field_set_string(entry, "started_by", call_name(operation->call));
     set_place(entry, "started_at", stacks_place(&scene->stacks, operation->site));

@@ -27,3 +27,9 @@ def test_each_mode_in_sim(hangar, program):
 @pytest.mark.parametrize("direct, asynchronous", count([(1, 1), (0, 0)], MODES))
 def test_on_roce(hangar, program, direct, asynchronous):
     moves(hangar, "roce", program, direct, asynchronous, asynchronous, count(10, 2000))
+
+
+def test_a_hang_names_the_limit_for_device_memory(hangar, program):
+    result = hangar("run", "--host", "a,b", *openib(QUEUES, "rdmacm", want_cuda_gdr=1),
+                    program("device_sizes.c"), "unmatched")
+    assert "the 0 that btl_openib_cuda_eager_limit lets" in result.expect(110).json["cause"]

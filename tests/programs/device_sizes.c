@@ -1,5 +1,6 @@
 /* Sends from device to device, from host to device and from device to host, at every size up to the
- * first argument, around each power of two up to 4 MiB, and around each further argument. */
+ * first argument, around each power of two up to 4 MiB, and around each further argument. With
+ * "unmatched", each rank begins with a short send that nobody receives. */
 #include "mpi_check.h"
 
 enum {
@@ -45,6 +46,9 @@ int main(int argc, char **argv)
     host = allocate(MOST_BYTES + 2 * GUARD_BYTES, 1);
     expected = allocate(MOST_BYTES + 256, 1);
     fill(expected, MOST_BYTES + 256, 1);
+    if (strcmp(argv[1], "unmatched") == 0) {
+        MPI_Send(device, 8, MPI_BYTE, 1 - rank, 1, MPI_COMM_WORLD);
+    }
     for (int bytes = 1; bytes <= strtol(argv[1], NULL, 10); bytes++) {
         pass(bytes, 1, 1);
     }
