@@ -46,8 +46,8 @@ static void finish(struct ofi_btl *ofi, const struct ofi_completion *completion)
 {
     struct inbox_event *event = completion->event;
     if (event->kind == OFI_EVENT_TRANSFERRED) {
-        rcache_prune(ofi->cache);
         finish_transfer(container_of(event, struct ofi_transferred, event), completion->error);
+        rcache_prune(ofi->cache);
     } else {
         datagram_finish(&ofi->datagrams, event);
     }

@@ -129,8 +129,8 @@ void openib_on_done(struct openib *openib, struct openib_frag *frag)
     openib->ran_short = false;
     lock_release(&openib->lock);
     if (transfer != NULL) {
-        rcache_prune(openib->cache);
         transfer->on_complete(transfer, HANGAR_OK);
+        rcache_prune(openib->cache);
     } else if (sent.on_complete != NULL) {
         sent.on_complete(sent.context, sent.context_bytes);
     }
