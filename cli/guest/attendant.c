@@ -9,6 +9,7 @@
 
 #include "cli/guest/session.h"
 #include "cli/guest/switchboard.h"
+#include "engine/base/memory.h"
 
 enum {
     SESSION_STACK_BYTES = 1 << 20,
@@ -42,6 +43,15 @@ static void on_port_lost(struct switchboard *board)
     event_base_loopbreak(board->events);
 }
 
+/* A name that is held open is not looked up on the host again, and each library is behind one. */
+static void hold_system_links(void)
+{
+    static const char *const links[] = {"/bin", "/lib", "/lib64"};
+    for (size_t i = 0; i < ARRAY_LENGTH(links); i++) {
+        open(links[i], O_PATH | O_NOFOLLOW);
+    }
+}
+
 int main(int argc, char **argv)
 {
     int port = argc == 2 ? open(argv[1], O_RDWR) : -1;
@@ -50,6 +60,7 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
     signal(SIGCHLD, SIG_IGN);
+    hold_system_links();
     struct switchboard board = {event_base_new(), on_open, on_port_lost, NULL, NULL};
     switchboard_attach_port(&board, port);
     switchboard_tell_port(&board, 0, MESSAGE_READY);

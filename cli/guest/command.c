@@ -18,7 +18,7 @@ static const struct guest_option {
 } table[] = {
     {"--kvm", NULL, MACHINE_KVM_VARIABLE, "Use KVM, not software emulation"},
     {"--kernel", "FILE", MACHINE_KERNEL_VARIABLE, "A linux-image .deb or a vmlinuz-VERSION"},
-    {"--cpus", "N", MACHINE_CPUS_VARIABLE, "Processors; by default this machine's, up to 4"},
+    {"--cpus", "N", MACHINE_CPUS_VARIABLE, "Processors; by default 1, or up to 4 with KVM"},
     {"--memory", "MIB", MACHINE_MEMORY_VARIABLE, "Memory; by default 2048"},
 };
 

@@ -28,9 +28,7 @@
     "norandmaps pci=noacpi rodata=off"
 
 enum {
-    PORT_FD = 3,
-    USUAL_MOST_CPUS = 4,
-    USUAL_MEMORY_MIB = 2048
+    PORT_FD = 3
 };
 
 /* For a process that is about to exec, and so frees nothing. */

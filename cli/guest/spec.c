@@ -21,16 +21,20 @@ static bool read_variable(const char *name, uint64_t least, uint64_t most, uint6
                           least, most, text);
 }
 
+/* An emulated processor spins for as long as the host keeps another one waiting. */
+static uint64_t usual_cpu_count(bool kvm)
+{
+    return kvm ? min_size((size_t)sysconf(_SC_NPROCESSORS_ONLN), USUAL_MOST_CPUS) : 1;
+}
+
 bool machine_spec_read(struct machine_spec *spec)
 {
     uint64_t kvm = 0;
+    if (!read_variable(MACHINE_KVM_VARIABLE, 0, 1, &kvm)) {
+        return false;
+    }
     *spec = (struct machine_spec){
-        .cpu_count = min_size((size_t)sysconf(_SC_NPROCESSORS_ONLN), USUAL_MOST_CPUS),
-        .memory_mib = USUAL_MEMORY_MIB,
-    };
-    bool valid = read_variable(MACHINE_KVM_VARIABLE, 0, 1, &kvm) &&
-                 read_variable(MACHINE_CPUS_VARIABLE, 1, 255, &spec->cpu_count) &&
-                 read_variable(MACHINE_MEMORY_VARIABLE, 256, 1 << 20, &spec->memory_mib);
-    spec->kvm = kvm == 1;
-    return valid;
+        .kvm = kvm == 1, .cpu_count = usual_cpu_count(kvm == 1), .memory_mib = USUAL_MEMORY_MIB};
+    return read_variable(MACHINE_CPUS_VARIABLE, 1, 255, &spec->cpu_count) &&
+           read_variable(MACHINE_MEMORY_VARIABLE, 256, 1 << 20, &spec->memory_mib);
 }
