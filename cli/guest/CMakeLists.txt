@@ -14,6 +14,3 @@ add_dependencies(hangar_cli hangar-attendant)
 
 configure_file(make-image ${HANGAR_LIB_DIR}/guest/make-image COPYONLY)
 configure_file(set-up ${HANGAR_LIB_DIR}/guest/set-up COPYONLY)
-
-# A job on roce uses the libraries of a job on the host.
-file(CREATE_LINK host ${HANGAR_LIB_DIR}/roce SYMBOLIC)
