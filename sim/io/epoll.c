@@ -5,6 +5,7 @@
 
 #include "sim/core/base.h"
 #include "sim/core/pacing.h"
+#include "sim/core/scheduler.h"
 #include "sim/io/descriptor.h"
 #include "sim/io/real_file.h"
 #include "sim/posix/time.h"
@@ -187,6 +188,7 @@ static int harvest(struct epoll *epoll, struct epoll_event *events, int capacity
 
 static int wait_until(int fd, struct epoll_event *events, int capacity, uint64_t deadline_ns)
 {
+    sim_interruption_point();
     struct sim_file *file = sim_fd_file(fd);
     if (file == NULL || file->ops != &epoll_ops || capacity <= 0) {
         return (int)sim_result(file == NULL ? -EBADF : -EINVAL);

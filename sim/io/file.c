@@ -158,6 +158,7 @@ static ssize_t write_file(struct sim_file *file, struct sim_buffer *from, int fl
 
 ssize_t sim_fd_read(int fd, struct sim_buffer to, int flags, const char *call)
 {
+    sim_interruption_point();
     struct sim_file *file = sim_fd_file(fd);
     if (file == NULL || file->ops->read == NULL) {
         return -EBADF;
@@ -174,6 +175,7 @@ ssize_t sim_fd_read(int fd, struct sim_buffer to, int flags, const char *call)
 
 ssize_t sim_fd_write(int fd, struct sim_buffer from, int flags, const char *call)
 {
+    sim_interruption_point();
     struct sim_file *file = sim_fd_file(fd);
     if (file == NULL || file->ops->write == NULL) {
         return -EBADF;

@@ -69,6 +69,7 @@ static void wait_for_any(const struct pollfd *queries, size_t count, const char 
 
 static int poll_until(struct pollfd *queries, size_t count, const char *call, uint64_t deadline_ns)
 {
+    sim_interruption_point();
     int ready;
     while ((ready = scan(queries, count)) == 0 && deadline_ns > sim_now_ns()) {
         wait_for_any(queries, count, call, deadline_ns);

@@ -6,6 +6,7 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/times.h>
@@ -340,6 +341,36 @@ CASE(cancellation_ends_each_kind_of_wait)
     }
     /* No cancelled call has kept the pipe open. */
     CHECK(close(silent_pipe[0]) == 0 && (await_events(silent_pipe[1], POLLERR) & POLLERR) != 0);
+}
+
+static void *cancel_self_and_do_io(void *way)
+{
+    char byte = 0;
+    pthread_cancel(pthread_self());
+    switch ((intptr_t)way) {
+    case 0:
+        CHECK(read(silent_pipe[0], &byte, 1) == 1);
+        break;
+    case 1:
+        CHECK(write(silent_pipe[1], &byte, 1) == 1);
+        break;
+    case 2:
+        poll(&(struct pollfd){silent_pipe[0], POLLIN, 0}, 1, -1);
+        break;
+    default:
+        epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, 0);
+    }
+    return NULL;
+}
+
+CASE(io_that_need_not_wait_is_a_cancellation_point_too)
+{
+    CHECK(pipe(silent_pipe) == 0 && write(silent_pipe[1], "x", 1) == 1);
+    for (intptr_t way = 0; way < 4; way++) {
+        pthread_t thread;
+        CHECK(pthread_create(&thread, NULL, cancel_self_and_do_io, (void *)way) == 0);
+        CHECK(ends_cancelled(thread));
+    }
 }
 
 static void *put_off_cancellation(void *unused)
