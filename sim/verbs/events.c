@@ -63,7 +63,10 @@ void sim_events_close(struct sim_event_queue *queue)
 
 void sim_events_post(struct sim_event_queue *queue, struct sim_event *event)
 {
-    event->source->queued++;
+    struct sim_event_source *source = event->source;
+    event->next_of_source = NULL;
+    *(source->oldest != NULL ? &source->newest->next_of_source : &source->oldest) = event;
+    source->newest = event;
     list_push_back(&queue->events, &event->node);
     sim_file_notify(&queue->file, POLLIN);
 }
@@ -84,7 +87,7 @@ struct sim_event *sim_events_take(struct sim_event_queue *queue, const char *cal
     }
     sim_call_was_fruitful();
     struct sim_event *event = container_of(node, struct sim_event, node);
-    event->source->queued--;
+    event->source->oldest = event->next_of_source;
     event->source->unacknowledged++;
     return event;
 }
@@ -92,16 +95,14 @@ struct sim_event *sim_events_take(struct sim_event_queue *queue, const char *cal
 void sim_events_withdraw(struct sim_event_queue *queue, struct sim_event_source *source,
                          struct sim_event_queue *to)
 {
-    if (source->queued == 0 || to == queue) {
+    if (to == queue) {
         return;
     }
-    list_for_each (node, &queue->events) {
-        struct sim_event *event = container_of(node, struct sim_event, node);
-        if (event->source != source) {
-            continue;
-        }
-        list_remove(node);
-        source->queued--;
+    struct sim_event *next = source->oldest;
+    source->oldest = NULL;
+    for (struct sim_event *event; (event = next) != NULL;) {
+        next = event->next_of_source;
+        list_remove(&event->node);
         if (to != NULL) {
             sim_events_post(to, event);
         } else {

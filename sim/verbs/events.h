@@ -8,13 +8,15 @@
 
 /* Part of whatever events are about. */
 struct sim_event_source {
-    uint32_t queued, unacknowledged;
+    struct sim_event *oldest, *newest; /* Of those that have not been taken, all in one queue. */
+    uint32_t unacknowledged;
 };
 
 /* The first member of a block from the heap. */
 struct sim_event {
     struct list node;
     struct sim_event_source *source;
+    struct sim_event *next_of_source;
 };
 
 struct sim_event_queue {
