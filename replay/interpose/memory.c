@@ -86,3 +86,10 @@ INTERPOSED int shmdt(const void *base)
     rcache_forget(base, SIZE_MAX);
     return NEXT(shmdt)(base);
 }
+
+/* The loader unmaps a library's static data unseen, and with it that of those it needed. */
+INTERPOSED int dlclose(void *library)
+{
+    rcache_forget(NULL, SIZE_MAX);
+    return NEXT(dlclose)(library);
+}

@@ -1,5 +1,6 @@
 """The openib BTL, on simulated verbs and on the kernel's Soft-RoCE."""
 import re
+import subprocess
 
 import pytest
 from harness import count
@@ -78,6 +79,13 @@ def test_rare_paths(hangar, program, options):
 
 def test_a_long_flood_keeps_its_order_across_queues(hangar, program):
     passes(hangar, "sim", "--host", "a,b", *openib(), program("mpi_wrap.c"))
+
+
+def test_a_crowd_that_dials_one_rank_gets_through_with_one_repeat(hangar, program):
+    """udcm repeats a lost datagram after 0.1 s, and again after 0.2 s."""
+    run = hangar("run", "-np", count(256, 1024), "-N", 16, *openib(),
+                 program("openib_shortage.c"), "crowd")
+    assert run.expect(0).json["seconds"] < 0.2
 
 
 def test_timing_dependent_runs_replay_in_the_other_world(hangar, world, program):
@@ -171,17 +179,26 @@ def cache_counts(run):
 STATISTICS = ["--mca", "rcache_grdma_print_stats", 1]
 
 
-def test_the_cache_forgets_memory_that_has_gone(hangar, world, program):
-    run = passes(hangar, world, "-np", 2, *openib(SHARED), *STATISTICS, program("openib_reuse.c"))
-    assert cache_counts(run) == (7, 7, 0)
+@pytest.fixture
+def reuse(program, tmp_path):
+    """The program, with the library that it loads."""
+    library = tmp_path / "buffers.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", library], text=True, check=True,
+                   input="char buffers[2][256 * 1024];")
+    return [program("openib_reuse.c"), library]
 
 
-def test_the_cache_can_be_off_or_full(hangar, program):
+def test_the_cache_forgets_memory_that_has_gone(hangar, world, reuse):
+    run = passes(hangar, world, "-np", 2, *openib(SHARED), *STATISTICS, *reuse)
+    assert cache_counts(run) == (11, 11, 0)
+
+
+def test_the_cache_can_be_off_or_full(hangar, reuse):
     job = ["run", "-np", 2, *openib("P,12288,4"), *STATISTICS]
-    off = hangar(*job, "--mca", "mpi_leave_pinned", 0, program("openib_reuse.c")).expect(0)
-    assert cache_counts(off) == (0, 14, 0)
-    full = hangar(*job, "--mca", "rcache_grdma_size_limit", "512k", program("openib_reuse.c"))
-    assert cache_counts(full.expect(0)) == (7, 7, 1)
+    off = hangar(*job, "--mca", "mpi_leave_pinned", 0, *reuse).expect(0)
+    assert cache_counts(off) == (0, 22, 0)
+    full = hangar(*job, "--mca", "rcache_grdma_size_limit", "512k", *reuse)
+    assert cache_counts(full.expect(0)) == (11, 11, 2)
 
 
 def test_rdmacm_needs_a_per_peer_queue_first(hangar, program):

@@ -3,7 +3,9 @@
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
+#include <dlfcn.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <stdint.h>
 #include <sys/mman.h>
 
@@ -68,10 +70,35 @@ static void renew(char *buffer, char *(*how)(char *))
     pass_on(buffer);
 }
 
-int main(void)
+static void *pass_on_from_stack(void *unused)
+{
+    char buffer[BYTES];
+    pass_on(buffer);
+    return unused;
+}
+
+static void use_a_thread(void)
+{
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, pass_on_from_stack, NULL) == 0);
+    CHECK(pthread_join(thread, NULL) == 0);
+}
+
+static void use_a_library(const char *path)
+{
+    void *library = dlopen(path, RTLD_NOW);
+    CHECK(library != NULL);
+    char *buffers = dlsym(library, "buffers");
+    pass_on(buffers + (size_t)rank * BYTES); /* Simulated ranks share a library. */
+    CHECK(dlclose(library) == 0);
+}
+
+/* The argument is a library whose `buffers` has room for two. */
+int main(int argc, char **argv)
 {
     mallopt(M_MMAP_THRESHOLD, BYTES / 2);
-    start(MPI_THREAD_SINGLE);
+    start(MPI_THREAD_SERIALIZED);
+    CHECK(argc == 2);
     char *mapping = mmap(NULL, BYTES, PROTECTION, ANONYMOUS, -1, 0);
     pass_on(mapping);
     renew(mapping, by_munmap);
@@ -81,5 +108,9 @@ int main(void)
     char *block = malloc(BYTES);
     pass_on(block);
     renew(block, by_free);
+    use_a_library(argv[1]);
+    use_a_library(argv[1]);
+    use_a_thread();
+    use_a_thread();
     return finish();
 }

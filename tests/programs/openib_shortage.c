@@ -76,7 +76,9 @@ int main(int argc, char **argv)
 {
     start(MPI_THREAD_SINGLE);
     CHECK(argc == 2);
-    greet();
+    if (strcmp(argv[1], "crowd") != 0) {
+        greet();
+    }
     if (strcmp(argv[1], "pin") == 0) {
         pin_everything();
     } else if (rank != 0) {

@@ -87,7 +87,9 @@ static bool open_borrowed(struct openib_port *port, const struct openib_params *
     struct ibv_context **devices = rdma_get_devices(NULL);
     for (size_t i = 0; devices != NULL && devices[i] != NULL && port->device == NULL; i++) {
         port->device = devices[i];
-        port->device = choose_port(port, params, include) ? devices[i] : NULL;
+        if (!choose_port(port, params, include)) {
+            port->device = NULL;
+        }
     }
     if (devices != NULL) {
         rdma_free_devices(devices);

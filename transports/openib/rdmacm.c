@@ -268,16 +268,19 @@ static void on_readable(struct openib_wire *wire)
         return;
     }
     struct rdma_cm_event event = *lent;
-    struct request data = {0};
+    union {
+        struct request request;
+        uint8_t rejection;
+    } data = {0};
     if (event.param.conn.private_data != NULL) {
         memcpy(&data, event.param.conn.private_data,
                min_size(sizeof(data), event.param.conn.private_data_len));
     }
     rdma_ack_cm_event(lent);
     if (event.event == RDMA_CM_EVENT_CONNECT_REQUEST) {
-        on_request(wire, event.id, &data);
+        on_request(wire, event.id, &data.request);
     } else {
-        on_event(wire, &event, data.secret[0]);
+        on_event(wire, &event, data.rejection);
     }
 }
 

@@ -2,7 +2,8 @@
  *
  * Both sides send the same message: their queue-pair numbers, how far they have come, and how far
  * they know the other to have come. So crossed dials need no rule, and a repeat does no harm. A
- * side repeats itself, ever more slowly, until the other has heard it. */
+ * side repeats itself, ever more slowly, until the other has heard it. Ranks repeat out of step, or
+ * a crowd that has overrun one peer's datagram queue would do so again. */
 #include "transports/openib/wire_internal.h"
 
 #include <assert.h>
@@ -17,6 +18,7 @@
 
 enum {
     REPEAT_TICK_NS = 50 * 1000 * 1000,
+    STAGGER_NS = 10 * 1000,
     GIVE_UP_TICKS = 2048
 };
 
@@ -50,6 +52,7 @@ struct udcm {
     struct datagrams *datagrams;
     struct openib_address address;
     int timer_fd;
+    long first_tick_ns;
     bool ticking;
     struct map peers;
     struct list unanswered;
@@ -159,8 +162,9 @@ static void update_timer(struct udcm *udcm)
 {
     if (udcm->ticking == list_empty(&udcm->unanswered)) {
         udcm->ticking = !udcm->ticking;
-        struct timespec tick = {.tv_nsec = udcm->ticking ? REPEAT_TICK_NS : 0};
-        timerfd_settime(udcm->timer_fd, 0, &(struct itimerspec){tick, tick}, NULL);
+        struct itimerspec ticks = {.it_interval.tv_nsec = REPEAT_TICK_NS,
+                                   .it_value.tv_nsec = udcm->ticking ? udcm->first_tick_ns : 0};
+        timerfd_settime(udcm->timer_fd, 0, &ticks, NULL);
     }
 }
 
@@ -260,6 +264,8 @@ static enum hangar_status open_udcm(struct openib_wire *wire, struct openib_addr
 {
     struct udcm *udcm = wire->connector_state = memory_zeroed(1, sizeof(*udcm));
     list_init(&udcm->unanswered);
+    udcm->first_tick_ns =
+        REPEAT_TICK_NS + (long)wire->context->place.rank * STAGGER_NS % REPEAT_TICK_NS;
     udcm->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
     udcm->datagrams = udcm->timer_fd >= 0 ? datagrams_open(&wire->port) : NULL;
     if (udcm->datagrams == NULL) {
