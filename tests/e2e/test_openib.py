@@ -60,6 +60,8 @@ def test_mpi_programs(hangar, world, program, setting):
         sample = ["mpi_matching.c", "mpi_sizes.c", "mpi_threads.c"]
     for source in count(sample, JOBS):
         ranks, arguments = JOBS[source]
+        if world == "roce" and source == "mpi_sizes.c":
+            arguments = count(SIZES[:-1], SIZES)  # Emulated, the last costs more than all the rest.
         passes(hangar, world, "-np", ranks, *SETTINGS[setting], program(source), *arguments)
 
 

@@ -1,10 +1,9 @@
 /* Sends from device to device, from host to device and from device to host, at every size up to the
- * first argument, around each power of two up to 4 MiB, and around each further argument. With
+ * first argument, around each power of two up to the second, and around each further one. With
  * "unmatched", each rank begins with a short send that nobody receives. */
 #include "mpi_check.h"
 
 enum {
-    MOST_BYTES = 4 << 20,
     GUARD_BYTES = 8
 };
 
@@ -38,24 +37,25 @@ static void pass_around(int bytes)
 int main(int argc, char **argv)
 {
     start(MPI_THREAD_SINGLE);
+    int most_bytes = (int)strtol(argv[2], NULL, 10);
     MPI_Info info;
     MPI_Info_create(&info);
     MPI_Info_set(info, "mpi_memory_alloc_kinds", "device");
-    MPI_Alloc_mem(MOST_BYTES + 2 * GUARD_BYTES, info, &device);
+    MPI_Alloc_mem(most_bytes + 2 * GUARD_BYTES, info, &device);
     MPI_Info_free(&info);
-    host = allocate(MOST_BYTES + 2 * GUARD_BYTES, 1);
-    expected = allocate(MOST_BYTES + 256, 1);
-    fill(expected, MOST_BYTES + 256, 1);
+    host = allocate(most_bytes + 2 * GUARD_BYTES, 1);
+    expected = allocate(most_bytes + 256, 1);
+    fill(expected, most_bytes + 256, 1);
     if (strcmp(argv[1], "unmatched") == 0) {
         MPI_Send(device, 8, MPI_BYTE, 1 - rank, 1, MPI_COMM_WORLD);
     }
     for (int bytes = 1; bytes <= strtol(argv[1], NULL, 10); bytes++) {
         pass(bytes, 1, 1);
     }
-    for (int bytes = 1; bytes <= MOST_BYTES; bytes *= 2) {
+    for (int bytes = 1; bytes <= most_bytes; bytes *= 2) {
         pass_around(bytes);
     }
-    for (int i = 2; i < argc; i++) {
+    for (int i = 3; i < argc; i++) {
         int bytes = (int)strtol(argv[i], NULL, 10);
         pass_around(bytes);
         pass_around(bytes + 1);

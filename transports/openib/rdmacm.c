@@ -354,7 +354,7 @@ static enum hangar_status open_rdmacm(struct openib_wire *wire, struct openib_ad
     } else if (rdmacm->channel != NULL) {
         listen_at_any_interface(wire);
     }
-    if (rdmacm->listener == NULL) {
+    if (rdmacm->channel == NULL || rdmacm->listener == NULL) {
         return hangar_error_set(error, HANGAR_ERR_SYSTEM,
                                 "rdmacm cannot listen on an IPv4 address of the port: %s",
                                 strerror(errno));
