@@ -14,8 +14,6 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/exports.h"
-#include "cli/placement.h"
 #include "cli/report.h"
 #include "engine/base/memory.h"
 #include "traces/staged_file.h"
@@ -216,8 +214,7 @@ static int explore_job(const struct options *options, json_t **result)
     struct search search = {.options = options};
     struct trace_header header = {0};
     int status = EXIT_BAD_INPUT;
-    if (placement_decide(&header, options) && plan_prepare(&search.plan, &header, options)) {
-        exports_check(options->exports);
+    if (plan_prepare_job(&search.plan, &header, options)) {
         status = search_job(&search, result);
     }
     plan_free(&search.plan);
@@ -251,7 +248,7 @@ static int explore_trace(const struct options *given, json_t **result)
 
 int command_explore(const struct options *options, json_t **result)
 {
-    if (options->loose || options->unforced) {
+    if ((options->loose && options->scenario == NULL) || options->unforced) {
         report_notice("a search decides what to force, so it takes neither --loose nor --unforced");
         return EXIT_BAD_INPUT;
     }

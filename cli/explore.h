@@ -43,7 +43,8 @@ void explore_renew_input(void);
 
 /* ---- explore_command.c ---- */
 
-/* A replay would hold a program to its trace, so such a run is repeated by a search of one seed. */
+/* `replay` cannot free a trace's program, or take a scenario's options. Such a run is repeated by a
+ * search of one seed. */
 bool explore_command_has_settings(const struct search *search);
 
 /* The shell command that makes the same run. The caller frees it. */

@@ -20,7 +20,9 @@ static void print_word(FILE *out, const char *word)
 
 bool explore_command_has_settings(const struct search *search)
 {
-    return search->options->programs.count == 0;
+    const struct options *options = search->options;
+    return options->trace_path == NULL ||
+           (options->programs.count == 0 && options->scenario == NULL);
 }
 
 static void print_draw(FILE *out, const struct search *search, const struct draw *draw)
@@ -54,8 +56,9 @@ static bool is_among(struct words words, const char *word)
 
 static bool ends_options(const struct options *options, const char *word)
 {
+    /* Options may follow a scenario's name, and its program is not on the line. */
     return strcmp(word, "--") == 0 ||
-           (options->part_count > 0 && word == options->parts[0].command.items[0]);
+           (options->part_count > 0 && is_among(options->parts[0].command, word));
 }
 
 char *explore_command_line(const struct search *search, const struct draw *draw)

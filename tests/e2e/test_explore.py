@@ -78,6 +78,24 @@ def test_correct_programs_report_nothing(hangar, program, transport):
         assert result.json["runs"] == runs
 
 
+@pytest.mark.parametrize("transport", ["vader-and-tcp", "udcm", "ofi"])
+def test_forked_run_is_the_run_that_starts_afresh(hangar, program, transport):
+    job = ["--mca", "sim_thread_order", "priority", "--mca", "sim_pause_period", 20,
+           *TRANSPORTS[transport], program("explore_correct.c"), "threads"]
+    forked = hangar("explore", "--runs", 1, *job).expect(0).json
+    fresh = hangar("run", "--record", "fresh.trace", *job).expect(0).json
+    assert forked["digest"] == fresh["digest"]
+    assert forked["seconds"] == pytest.approx(fresh["seconds"], abs=2e-9)
+
+
+def test_finds_a_scenarios_defect_without_its_faults(hangar, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    found = hangar("explore", "cq-lock-held", "--without-faults").expect(HANG)
+    assert "--fault empty-pool" in found.json["command"]
+    assert_repeats(hangar, found)
+    hangar("explore", "cq-lock-held", "--fixed", "--runs", found.json["runs"]).expect(0)
+
+
 def test_says_what_it_covered(hangar, program):
     result = hangar("explore", "--runs", 100, "-np", 3, *TCP, program("explore_correct.c"),
                     "collectives").expect(0)

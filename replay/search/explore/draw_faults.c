@@ -10,6 +10,7 @@
 enum {
     MOST_STRIKES = 31,
     MOST_FAULTS = 3,
+    USES_PER_CALL = 2, /* Of descriptors, writes and events, roughly. */
     MOST_RANKS_STALLED_BY_NAME = 8
 };
 
@@ -29,13 +30,28 @@ static uint64_t any_use(struct dice *dice, uint64_t uses)
     return dice_one_in(dice, 2) ? dice_scale(dice, 1, uses) : 1 + dice_below(dice, uses);
 }
 
+static uint64_t choose_nth(struct dice *dice, enum fault_kind kind)
+{
+    switch (kind) {
+    case FAULT_STALL:
+        return any_use(dice, calls_per_rank(dice));
+    case FAULT_MODEX:
+    case FAULT_DELAY_MODEX:
+    case FAULT_STRAY:
+        return dice_scale(dice, 1, dice->job->rank_count - 1);
+    case FAULT_DELAY_CONNECT:
+        return dice_scale(dice, 1, dice->job->rank_count + 1);
+    default:
+        return dice_scale(dice, 1, USES_PER_CALL * calls_per_rank(dice));
+    }
+}
+
 /* It strikes one use at one rank. */
 static struct fault single(struct dice *dice, enum fault_kind kind)
 {
     struct fault fault = {.kind = kind, .peer = FAULT_ANY, .times = 1, .probability = 1};
     fault.rank = any_rank(dice);
-    fault.nth = kind == FAULT_STALL ? any_use(dice, calls_per_rank(dice))
-                                    : dice_scale(dice, 1, calls_per_rank(dice));
+    fault.nth = choose_nth(dice, kind);
     return fault;
 }
 
@@ -116,10 +132,10 @@ static uint64_t brief_ns(struct dice *dice)
 
 void draw_delays(struct dice *dice)
 {
+    static const enum fault_kind kinds[] = {FAULT_DELAY, FAULT_DELAY, FAULT_DELAY_CONNECT,
+                                            FAULT_DELAY_MODEX};
     for (uint64_t left = dice_scale(dice, 1, MOST_FAULTS); left > 0; left--) {
-        bool connects = dice_one_in(dice, 3);
-        struct fault fault = varied(dice, connects ? FAULT_DELAY_CONNECT : FAULT_DELAY);
-        fault.nth = connects ? dice_scale(dice, 1, 3) : fault.nth;
+        struct fault fault = varied(dice, kinds[dice_below(dice, ARRAY_LENGTH(kinds))]);
         fault.peer = dice_one_in(dice, 2) ? any_rank(dice) : FAULT_ANY;
         fault.peer = fault.peer == fault.rank ? FAULT_ANY : fault.peer;
         bool outlasts = fault.times == 1 && dice_one_in(dice, 2);
@@ -134,7 +150,8 @@ static uint32_t other_kinds(bool fatal)
     for (enum fault_kind kind = 0; kind < FAULT_KIND_COUNT; kind++) {
         kinds |= (uint32_t)(fault_types[kind].fatal == fatal) << kind;
     }
-    return kinds & ~(1U << FAULT_STALL | 1U << FAULT_DELAY | 1U << FAULT_DELAY_CONNECT);
+    return kinds & ~(1U << FAULT_STALL | 1U << FAULT_DELAY | 1U << FAULT_DELAY_CONNECT |
+                     1U << FAULT_DELAY_MODEX);
 }
 
 static enum fault_kind take_kind(struct dice *dice, uint32_t *kinds)
@@ -154,9 +171,6 @@ void draw_faults(struct dice *dice)
         enum fault_kind kind = take_kind(dice, &kinds);
         /* A library need survive only one failed lookup. */
         struct fault fault = kind == FAULT_MODEX ? single(dice, kind) : varied(dice, kind);
-        if (kind == FAULT_MODEX || kind == FAULT_STRAY) {
-            fault.nth = dice_scale(dice, 1, dice->job->rank_count - 1);
-        }
         if (fault_types[kind].default_ns > 0) {
             add_lasting(dice, fault, brief_ns(dice), MOST_FAULTS);
         } else {
