@@ -2,9 +2,12 @@
  * byte that it receives. */
 #include <mpi.h>
 #include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     LONGEST_BYTES = 150000,
@@ -165,6 +168,32 @@ static void threads(void)
     }
 }
 
+static void *beat(void *done)
+{
+    while (!atomic_load((atomic_bool *)done)) {
+        sleep(1);
+    }
+    return NULL;
+}
+
+/* Lasts longer than the watcher's budgets for heartbeats and polling. */
+static void dawdle(void)
+{
+    pthread_t heartbeat;
+    atomic_bool done = false;
+    pthread_create(&heartbeat, NULL, beat, &done);
+    sleep(rank == 0 ? 70 : 0);
+    MPI_Request request;
+    MPI_Ibarrier(MPI_COMM_WORLD, &request);
+    for (int over = 0; rank == 1 && !over; usleep(200000)) {
+        MPI_Test(&request, &over, MPI_STATUS_IGNORE);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    pass_on(5000, 0, 1);
+    atomic_store(&done, true);
+    pthread_join(heartbeat, NULL);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -174,7 +203,7 @@ int main(int argc, char **argv)
                  {"ring", ring},
                  {"funnel", funnel},
                  {"collectives", collectives},
-                 {"threads", threads}};
+                 {"threads", threads}, {"dawdle", dawdle}};
     size_t chosen = 0;
     while (argc < 2 || strcmp(cases[chosen].name, argv[1]) != 0) {
         if (++chosen == sizeof(cases) / sizeof(cases[0])) {
@@ -182,7 +211,8 @@ int main(int argc, char **argv)
         }
     }
     int provided = 0;
-    int wanted = cases[chosen].run == threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+    bool threaded = cases[chosen].run == threads || cases[chosen].run == dawdle;
+    int wanted = threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
     MPI_Init_thread(&argc, &argv, wanted, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);

@@ -120,9 +120,11 @@ void draw_stalls(struct dice *dice)
         return;
     }
     struct fault fault = varied(dice, FAULT_STALL);
-    /* Outside a simulation, somebody has to sit through them. */
-    fault.times = dice->job->simulated ? fault.times : min_size(fault.times, 2);
-    add_lasting(dice, fault, stall_ns(dice), 1);
+    uint64_t ns = stall_ns(dice);
+    /* Somebody has to sit through them, if only a simulated thread that polls. */
+    uint64_t bearable_ns = dice->job->survey.duration_ns * 4 + (dice->job->simulated ? 50 * MS : 0);
+    fault.times = min_size(fault.times, 1 + bearable_ns / ns);
+    add_lasting(dice, fault, ns, 1);
 }
 
 static uint64_t brief_ns(struct dice *dice)
