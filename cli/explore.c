@@ -69,6 +69,7 @@ static void describe_job(struct search *search)
         .timeout_ns = plan->timeout_ns,
         .simulated = plan->world->simulated,
         .played = plan->replay.played,
+        .checked = plan->header->checked,
         .fatal_faults = search->options->search.fatal_faults,
     };
 }

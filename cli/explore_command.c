@@ -27,6 +27,8 @@ bool explore_command_has_settings(const struct search *search)
 
 static void print_draw(FILE *out, const struct search *search, const struct draw *draw)
 {
+    static const char *const names[] = {
+        [SETTING_MCA] = "--mca", [SETTING_FAULT] = "--fault", [SETTING_CHECKED] = "--checked"};
     fprintf(out, " --seed %" PRIu64, draw->seed);
     if (!explore_command_has_settings(search)) {
         fprintf(out, " --runs 1%s", search->job.fatal_faults ? " --fatal-faults" : "");
@@ -34,12 +36,13 @@ static void print_draw(FILE *out, const struct search *search, const struct draw
     }
     for (size_t i = 0; i < draw->count; i++) {
         const struct drawn_setting *setting = &draw->settings[i];
-        if (setting->param != NULL) {
-            fprintf(out, " --mca %s", setting->param->name);
-        } else {
-            fputs(" --fault", out);
+        print_word(out, names[setting->option]);
+        if (setting->option == SETTING_MCA) {
+            print_word(out, setting->param->name);
         }
-        print_word(out, setting->value);
+        if (setting->option != SETTING_CHECKED) {
+            print_word(out, setting->value);
+        }
     }
 }
 

@@ -28,7 +28,7 @@ static void plan_faults(struct attempt *attempt, const struct search *search,
         words_append(&options.faults, given->faults.items[i]);
     }
     for (size_t i = 0; i < draw->count; i++) {
-        if (draw->settings[i].param == NULL) {
+        if (draw->settings[i].option == SETTING_FAULT) {
             words_append(&options.faults, (char *)draw->settings[i].value);
         }
     }
@@ -45,6 +45,7 @@ static void attempt_init(struct attempt *attempt, const struct search *search,
     *attempt = (struct attempt){search->plan, *search->plan.header};
     attempt->plan.header = &attempt->header;
     attempt->header.seed = draw->seed;
+    attempt->header.checked |= draw_count(draw, SETTING_CHECKED) > 0;
     draw_resolve(draw, search->job.stated, &attempt->plan.params);
     attempt->header.parameters = recorded ? settings_to_json(&attempt->plan.params) : NULL;
     plan_faults(attempt, search, draw);
@@ -68,13 +69,12 @@ void explore_renew_input(void)
     }
 }
 
-json_t *explore_try(const struct search *search, const struct draw *draw,
-                    struct warm_simulator *warm, struct trace_writer **writer, json_t **sites,
-                    struct hangar_error *error)
+json_t *explore_try(const struct search *search, const struct draw *draw, struct simulators *warm,
+                    struct trace_writer **writer, json_t **sites, struct hangar_error *error)
 {
     struct attempt attempt;
     attempt_init(&attempt, search, draw, writer != NULL);
-    attempt.plan.warm = warm;
+    attempt.plan.warm = attempt.header.checked ? &warm->checked : &warm->plain;
     lseek(STDIN_FILENO, 0, SEEK_SET);
     struct launch_outcome outcome = {0};
     if (writer == NULL) {
@@ -86,6 +86,12 @@ json_t *explore_try(const struct search *search, const struct draw *draw,
     }
     attempt_fini(&attempt);
     return outcome.result;
+}
+
+void explore_stop_simulators(struct simulators *warm)
+{
+    warm_simulator_stop(&warm->checked);
+    warm_simulator_stop(&warm->plain);
 }
 
 int explore_show(const struct search *search, const struct draw *draw, json_t **result)
@@ -100,7 +106,7 @@ int explore_show(const struct search *search, const struct draw *draw, json_t **
 
 struct simplifier {
     const struct search *search;
-    struct warm_simulator warm;
+    struct simulators warm;
     uint64_t signature;
     bool interrupted;
 };
@@ -146,5 +152,5 @@ void explore_simplify(const struct search *search, struct draw *draw, const json
     for (size_t i = 0; i < draw->count;) {
         i += !try_without(&simplifier, draw, i, i + 1);
     }
-    warm_simulator_stop(&simplifier.warm);
+    explore_stop_simulators(&simplifier.warm);
 }

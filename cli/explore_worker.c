@@ -17,7 +17,7 @@
 
 struct worker {
     struct search *search;
-    struct warm_simulator warm;
+    struct simulators warm;
     struct map signatures; /* Of the failures that it has logged in full. */
 };
 
@@ -32,7 +32,7 @@ static void log_entry(const struct search *search, json_t *entry)
 
 static _Noreturn void leave(struct worker *worker)
 {
-    warm_simulator_stop(&worker->warm);
+    explore_stop_simulators(&worker->warm);
     _exit(0);
 }
 
@@ -99,15 +99,17 @@ static bool keep_if_first(const struct search *search, uint64_t run, struct trac
     return good;
 }
 
-static json_t *try_and_keep(const struct search *search, uint64_t run, const struct draw *draw,
+static json_t *try_and_keep(struct worker *worker, uint64_t run, const struct draw *draw,
                             struct hangar_error *error)
 {
+    const struct search *search = worker->search;
     empty_file(STDOUT_FILENO);
     empty_file(STDERR_FILENO);
     struct trace_writer *writer = NULL;
     json_t *sites = NULL;
     bool records = search->options->record_path != NULL;
-    json_t *result = explore_try(search, draw, NULL, records ? &writer : NULL, &sites, error);
+    json_t *result =
+        explore_try(search, draw, &worker->warm, records ? &writer : NULL, &sites, error);
     if (verdict_status(result) == 0 || result_says(result, "kind", "interrupted")) {
         trace_writer_discard(writer);
     } else if (!keep_if_first(search, run, writer, sites, result, error)) {
@@ -121,8 +123,8 @@ static json_t *try_and_keep(const struct search *search, uint64_t run, const str
 /* ---- The runs. ---- */
 
 /* Ends the worker unless the run came to its own end. */
-static json_t *checked(struct worker *worker, uint64_t run, json_t *result,
-                       const struct hangar_error *error)
+static json_t *completed(struct worker *worker, uint64_t run, json_t *result,
+                         const struct hangar_error *error)
 {
     if (result == NULL) {
         refuse(worker, run, error);
@@ -141,7 +143,7 @@ static void survey_job(struct worker *worker)
     struct hangar_error error;
     json_t *result = explore_try(search, &(struct draw){0}, &worker->warm, NULL, NULL, &error);
     search->job.survey =
-        tally_agree_on_survey(search->tally, verdict_survey(checked(worker, 0, result, &error)));
+        tally_agree_on_survey(search->tally, verdict_survey(completed(worker, 0, result, &error)));
     json_decref(result);
 }
 
@@ -153,8 +155,8 @@ static void make_run(struct worker *worker, uint64_t run)
     draw_from_seed(&draw, &search->job, seed_range_at(search->seeds, run));
     json_t *result = search->job.simulated
                          ? explore_try(search, &draw, &worker->warm, NULL, NULL, &error)
-                         : try_and_keep(search, run, &draw, &error);
-    if (verdict_status(checked(worker, run, result, &error)) != 0) {
+                         : try_and_keep(worker, run, &draw, &error);
+    if (verdict_status(completed(worker, run, result, &error)) != 0) {
         log_failure(worker, run, result);
     }
     tally_count(search->tally, &draw, result);

@@ -96,6 +96,11 @@ def test_finds_a_scenarios_defect_without_its_faults(hangar, tmp_path, monkeypat
     hangar("explore", "cq-lock-held", "--fixed", "--runs", found.json["runs"]).expect(0)
 
 
+def test_long_quiet_stretches_are_no_hang(hangar, program):
+    hangar("explore", "--runs", count(40, 1000), *TRANSPORTS["vader-and-tcp"],
+           program("explore_correct.c"), "dawdle", timeout=count(120, 3600)).expect(0)
+
+
 def test_says_what_it_covered(hangar, program):
     result = hangar("explore", "--runs", 100, "-np", 3, *TCP, program("explore_correct.c"),
                     "collectives").expect(0)

@@ -199,11 +199,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"barrier", barrier},
-                 {"ring", ring},
-                 {"funnel", funnel},
-                 {"collectives", collectives},
-                 {"threads", threads}, {"dawdle", dawdle}};
+    } cases[] = {{"barrier", barrier},         {"ring", ring},       {"funnel", funnel},
+                 {"collectives", collectives}, {"threads", threads}, {"dawdle", dawdle}};
     size_t chosen = 0;
     while (argc < 2 || strcmp(cases[chosen].name, argv[1]) != 0) {
         if (++chosen == sizeof(cases) / sizeof(cases[0])) {

@@ -23,13 +23,13 @@ uint64_t dice_scale(struct dice *dice, uint64_t least, uint64_t most)
 }
 
 /* The slot after the last setting, or NULL if there is none. */
-static struct drawn_setting *next_setting(const struct dice *dice, const struct param *param)
+static struct drawn_setting *next_setting(const struct dice *dice, enum setting_option option)
 {
     struct draw *draw = dice->draw;
     if (draw->count == DRAW_MAX_SETTINGS) {
         return NULL;
     }
-    draw->settings[draw->count] = (struct drawn_setting){dice->technique, param, ""};
+    draw->settings[draw->count] = (struct drawn_setting){dice->technique, option, NULL, ""};
     return &draw->settings[draw->count++];
 }
 
@@ -38,9 +38,10 @@ void dice_set_text(struct dice *dice, const char *name, const char *value)
     const struct param *param = param_find(name);
     struct drawn_setting *setting = NULL;
     if (param == NULL || params_given(dice->job->pinned, name) ||
-        (setting = next_setting(dice, param)) == NULL) {
+        (setting = next_setting(dice, SETTING_MCA)) == NULL) {
         return;
     }
+    setting->param = param;
     snprintf(setting->value, sizeof(setting->value), "%s", value);
     struct params trial;
     if (!draw_resolve(dice->draw, dice->job->stated, &trial)) {
@@ -57,14 +58,16 @@ void dice_set(struct dice *dice, const char *name, uint64_t value)
 
 void dice_add_fault(struct dice *dice, const struct fault *fault)
 {
-    uint32_t faults = 0;
-    for (size_t i = 0; i < dice->draw->count; i++) {
-        faults += dice->draw->settings[i].param == NULL;
-    }
     struct drawn_setting *setting = NULL;
-    if (faults < dice->job->fault_room && (setting = next_setting(dice, NULL)) != NULL) {
+    if (draw_count(dice->draw, SETTING_FAULT) < dice->job->fault_room &&
+        (setting = next_setting(dice, SETTING_FAULT)) != NULL) {
         fault_format(fault, setting->value);
     }
+}
+
+void dice_add_checking(struct dice *dice)
+{
+    next_setting(dice, SETTING_CHECKED);
 }
 
 /* Half of the spare time is shared among all that one run can draw. */

@@ -30,6 +30,8 @@ void dice_set(struct dice *dice, const char *name, uint64_t value);
 /* Does nothing if the job has no room for another. */
 void dice_add_fault(struct dice *dice, const struct fault *fault);
 
+void dice_add_checking(struct dice *dice);
+
 /* The longest that each of `count` hold-ups may last, if the job is to end before its timeout. */
 uint64_t dice_affordable_ns(const struct dice *dice, uint64_t count);
 

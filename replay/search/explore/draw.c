@@ -19,6 +19,7 @@ static const struct {
     [TECHNIQUE_FAULTS] = {"faults", "survivable faults", draw_faults},
     [TECHNIQUE_FATAL_FAULTS] = {"fatal_faults", "fatal faults", draw_fatal_faults},
     [TECHNIQUE_WILDCARDS] = {"wildcards", "wildcards freed from the trace", draw_wildcards},
+    [TECHNIQUE_CHECKED] = {"checked", "the engine checked for data races", dice_add_checking},
 };
 
 const char *technique_name(enum technique technique)
@@ -41,9 +42,17 @@ static bool applies(enum technique technique, const struct explored_job *job)
         return job->fatal_faults;
     case TECHNIQUE_WILDCARDS:
         return job->played;
+    case TECHNIQUE_CHECKED:
+        return !job->checked;
     default:
         return true;
     }
+}
+
+/* In eighths. Free wildcards and checking do little alone, and checking is slow. */
+static uint64_t chance_of(enum technique technique, uint64_t usual)
+{
+    return technique == TECHNIQUE_WILDCARDS ? 4 : technique == TECHNIQUE_CHECKED ? 1 : usual;
 }
 
 /* A bit for each technique. A run has none, one, a few, or about half of them. */
@@ -54,14 +63,12 @@ static uint32_t choose_mix(struct dice *dice)
     }
     enum technique first = 0;
     do {
-        first = (enum technique)dice_below(dice, TECHNIQUE_COUNT);
+        first = (enum technique)dice_below(dice, TECHNIQUE_WILDCARDS);
     } while (!applies(first, dice->job));
     uint32_t mix = 1U << first;
     uint64_t eighths = 2 * dice_below(dice, 3);
     for (enum technique technique = 0; technique < TECHNIQUE_COUNT; technique++) {
-        /* Freeing the wildcards does little unless something else changes the order. */
-        uint64_t chance = technique == TECHNIQUE_WILDCARDS ? 4 : eighths;
-        if (dice_below(dice, 8) < chance && applies(technique, dice->job)) {
+        if (dice_below(dice, 8) < chance_of(technique, eighths) && applies(technique, dice->job)) {
             mix |= 1U << technique;
         }
     }
@@ -81,13 +88,22 @@ void draw_from_seed(struct draw *draw, const struct explored_job *job, uint64_t 
     }
 }
 
+size_t draw_count(const struct draw *draw, enum setting_option option)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < draw->count; i++) {
+        count += draw->settings[i].option == option;
+    }
+    return count;
+}
+
 bool draw_resolve(const struct draw *draw, const struct params *stated, struct params *params)
 {
     struct hangar_error error;
     *params = *stated;
     for (size_t i = 0; i < draw->count; i++) {
         const struct drawn_setting *setting = &draw->settings[i];
-        if (setting->param != NULL &&
+        if (setting->option == SETTING_MCA &&
             params_set(params, setting->param, setting->value, &error) != HANGAR_OK) {
             return false;
         }

@@ -17,7 +17,8 @@ enum technique {
     TECHNIQUE_DELAYS,
     TECHNIQUE_FAULTS,
     TECHNIQUE_FATAL_FAULTS,
-    TECHNIQUE_WILDCARDS,
+    TECHNIQUE_WILDCARDS, /* From here on, they only accompany others. */
+    TECHNIQUE_CHECKED,
     TECHNIQUE_COUNT
 };
 
@@ -37,6 +38,7 @@ struct explored_job {
     uint32_t fault_room; /* How many faults may be added. */
     uint64_t timeout_ns; /* 0 for none. What is drawn leaves the job time to finish. */
     bool simulated, played, fatal_faults;
+    bool checked; /* Every run is, so it is not drawn. */
     struct survey survey;
 };
 
@@ -44,10 +46,17 @@ enum {
     DRAW_MAX_SETTINGS = 64
 };
 
-/* The values of one --mca, or if there is no parameter, of one --fault. */
+enum setting_option {
+    SETTING_MCA,
+    SETTING_FAULT,
+    SETTING_CHECKED
+};
+
+/* One option of `hangar run`. */
 struct drawn_setting {
     enum technique technique;
-    const struct param *param;
+    enum setting_option option;
+    const struct param *param; /* Of --mca. */
     char value[FAULT_TEXT_BYTES];
 };
 
@@ -59,6 +68,8 @@ struct draw {
 
 /* Seed 0 draws nothing. */
 void draw_from_seed(struct draw *draw, const struct explored_job *job, uint64_t seed);
+
+size_t draw_count(const struct draw *draw, enum setting_option option);
 
 /* Resolves `stated` with the drawn parameters added. False if they do not go together. */
 bool draw_resolve(const struct draw *draw, const struct params *stated, struct params *params);
