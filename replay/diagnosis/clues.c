@@ -232,6 +232,9 @@ static void add_undeliverable(struct scene *scene, const struct flow *flow)
         field_set_string(entry, "reason", reason);
         field_set_integer(entry, "unsent", (int64_t)unsent);
         field_set_integer(entry, "unread", (int64_t)unread);
+        if (flow->link->sent == 0 && flow->link->underway > 0) { /* It is still connecting. */
+            field_set_bytes(entry, "state", flow->link->state, sizeof(flow->link->state));
+        }
     }
 }
 

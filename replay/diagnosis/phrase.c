@@ -335,6 +335,8 @@ void phrase_undeliverable(struct text *text, const json_t *entry, const struct s
         text_add(text, "has left, but that rank makes progress without ever taking it");
     } else if (field_is(entry, "reason", "sender-stuck")) {
         text_add(text, "cannot leave: the sender is stuck where it makes no progress");
+    } else if (field_has(entry, "state")) {
+        text_add(text, "cannot leave: the link is %s", field_string(entry, "state"));
     } else if (unsent) {
         text_add(text, "cannot leave: a full %s to a stuck rank",
                  field_is(entry, "transport", "tcp") ? "socket" : "queue");

@@ -165,6 +165,11 @@ def test_a_hang_for_lack_of_registrable_memory(hangar, world, program):
     hangar("run", "-np", 2, *queues, program("openib_shortage.c"), "pin").expect(0)
 
 
+def test_a_connection_to_a_rank_that_is_stuck_outside_mpi(hangar, program):
+    run = hangar("run", "-np", 2, *openib(), program("openib_shortage.c"), "absent")
+    assert "cannot leave: the link is connecting" in " ".join(run.expect(HANG).stderr.split())
+
+
 def test_retries_that_run_out_end_the_job(hangar, program):
     run = hangar("run", "-np", 2, *openib("S,65536,4,3,2,4", ib_rnr_retry=2),
                  program("openib_shortage.c"), "desert")

@@ -76,14 +76,14 @@ int main(int argc, char **argv)
 {
     start(MPI_THREAD_SINGLE);
     CHECK(argc == 2);
-    if (strcmp(argv[1], "crowd") != 0) {
+    if (strcmp(argv[1], "crowd") != 0 && strcmp(argv[1], "absent") != 0) {
         greet();
     }
     if (strcmp(argv[1], "pin") == 0) {
         pin_everything();
     } else if (rank != 0) {
         flood_rank_0();
-    } else if (strcmp(argv[1], "desert") == 0) {
+    } else if (strcmp(argv[1], "desert") == 0 || strcmp(argv[1], "absent") == 0) {
         desert();
     } else {
         drain_flood();
