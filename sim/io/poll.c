@@ -1,6 +1,8 @@
 /* poll() and select(). */
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/select.h>
 
 #include "sim/core/base.h"
@@ -51,6 +53,21 @@ static void end_watches(struct sim_cleanup *cleanup)
     free(watches);
 }
 
+static void describe_watches(const void *subject, char *text, size_t capacity)
+{
+    const struct watches *watches = subject;
+    size_t used = 0;
+    text[0] = '\0';
+    for (size_t i = 0; i < watches->count && used + sizeof " or " < capacity; i++) {
+        const struct sim_file *file = watches->each[i].file;
+        if (file->ops->describe != NULL) {
+            used += (size_t)snprintf(text + used, capacity - used, "%s", used > 0 ? " or " : "");
+            file->ops->describe(file, text + used, capacity - used);
+            used = strlen(text);
+        }
+    }
+}
+
 static void wait_for_any(const struct pollfd *queries, size_t count, const char *call,
                          uint64_t deadline_ns)
 {
@@ -63,7 +80,7 @@ static void wait_for_any(const struct pollfd *queries, size_t count, const char 
         }
     }
     sim_cleanup_push(&watches->cleanup);
-    sim_wait((struct sim_wait){.call = call}, deadline_ns);
+    sim_wait((struct sim_wait){call, describe_watches, watches}, deadline_ns);
     sim_cleanup_pop(sim_self);
 }
 

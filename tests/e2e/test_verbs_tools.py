@@ -100,6 +100,9 @@ def test_a_hang_says_what_each_thread_waits_in(hangar, cases):
         (0, "pause"),
         (1, "ibv_get_cq_event (QP 17 has 1 to send to QP 17 on node0, "
             "which has no receive buffer)")]
+    assert waits(pair(hangar, [cases, "waits_in_poll"])) == [
+        (rank, f"poll (QP 17 has 0 to send and 0 to receive) or on a connection (peer node{peer})")
+        for rank, peer in ((0, 1), (1, 0))]
     assert waits(pair(hangar, [cases, "forgets_to_acknowledge"])) == [
         (1, "rdma_destroy_id for 1 event to be acknowledged")]
 

@@ -2,6 +2,7 @@
  * host or two, then run the case that argv[1] names. The client has the server's host as argv[2].
  */
 #include <errno.h>
+#include <poll.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -153,6 +154,12 @@ static void no_buffer(void)
     await_send(0);
 }
 
+static void waits_in_poll(void)
+{
+    struct pollfd channels[] = {{id->recv_cq_channel->fd, POLLIN, 0}, {id->channel->fd, POLLIN, 0}};
+    poll(channels, 2, -1);
+}
+
 static void polls_for_nothing(void)
 {
     struct ibv_wc completion;
@@ -199,6 +206,7 @@ int main(int argc, char **argv)
                  {"untouched", untouched},
                  {"peer_exits", peer_exits},
                  {"no_buffer", no_buffer},
+                 {"waits_in_poll", waits_in_poll},
                  {"polls_for_nothing", polls_for_nothing},
                  {"forgets_to_acknowledge", forgets_to_acknowledge},
                  {"protects_a_posted_buffer", protects_a_posted_buffer},
