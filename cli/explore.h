@@ -32,10 +32,11 @@ struct simulators {
 
 void explore_stop_simulators(struct simulators *warm);
 
-/* Runs the job as drawn, with no report. Returns NULL and fills in `error` if it cannot run. Unless
- * `writer` is NULL it records, and gives the writer and the sites for trace_writer_finish(). */
-json_t *explore_try(const struct search *search, const struct draw *draw, struct simulators *warm,
-                    struct trace_writer **writer, json_t **sites, struct hangar_error *error);
+/* Runs the job as drawn, with no report. If it cannot run, there is no result and `error` says why.
+ * Unless `writer` is NULL it records, and gives the writer for the caller to finish or discard. */
+struct launch_outcome explore_try(const struct search *search, const struct draw *draw,
+                                  struct simulators *warm, struct trace_writer **writer,
+                                  struct hangar_error *error);
 
 /* Runs it as `hangar run` would, with its output, report and trace. Returns the exit status. */
 int explore_show(const struct search *search, const struct draw *draw, json_t **result);

@@ -69,8 +69,9 @@ void explore_renew_input(void)
     }
 }
 
-json_t *explore_try(const struct search *search, const struct draw *draw, struct simulators *warm,
-                    struct trace_writer **writer, json_t **sites, struct hangar_error *error)
+struct launch_outcome explore_try(const struct search *search, const struct draw *draw,
+                                  struct simulators *warm, struct trace_writer **writer,
+                                  struct hangar_error *error)
 {
     struct attempt attempt;
     attempt_init(&attempt, search, draw, writer != NULL);
@@ -82,10 +83,9 @@ json_t *explore_try(const struct search *search, const struct draw *draw, struct
     } else if ((*writer =
                     trace_writer_open(search->options->record_path, &attempt.header, error))) {
         launch_job(&attempt.plan, *writer, &outcome, error);
-        *sites = outcome.sites;
     }
     attempt_fini(&attempt);
-    return outcome.result;
+    return outcome;
 }
 
 void explore_stop_simulators(struct simulators *warm)
@@ -124,7 +124,8 @@ static bool try_without(struct simplifier *simplifier, struct draw *draw, size_t
         return false;
     }
     struct hangar_error error;
-    json_t *result = explore_try(simplifier->search, &trial, &simplifier->warm, NULL, NULL, &error);
+    json_t *result =
+        explore_try(simplifier->search, &trial, &simplifier->warm, NULL, &error).result;
     bool same = result != NULL && verdict_signature(result) == simplifier->signature;
     simplifier->interrupted = result_says(result, "kind", "interrupted");
     json_decref(result);

@@ -106,17 +106,17 @@ static json_t *try_and_keep(struct worker *worker, uint64_t run, const struct dr
     empty_file(STDOUT_FILENO);
     empty_file(STDERR_FILENO);
     struct trace_writer *writer = NULL;
-    json_t *sites = NULL;
     bool records = search->options->record_path != NULL;
-    json_t *result =
-        explore_try(search, draw, &worker->warm, records ? &writer : NULL, &sites, error);
+    struct launch_outcome outcome =
+        explore_try(search, draw, &worker->warm, records ? &writer : NULL, error);
+    json_t *result = outcome.result;
     if (verdict_status(result) == 0 || result_says(result, "kind", "interrupted")) {
         trace_writer_discard(writer);
-    } else if (!keep_if_first(search, run, writer, sites, result, error)) {
+    } else if (!keep_if_first(search, run, writer, outcome.sites, result, error)) {
         json_decref(result);
         result = NULL;
     }
-    json_decref(sites);
+    json_decref(outcome.sites);
     return result;
 }
 
@@ -141,10 +141,12 @@ static void survey_job(struct worker *worker)
 {
     struct search *search = worker->search;
     struct hangar_error error;
-    json_t *result = explore_try(search, &(struct draw){0}, &worker->warm, NULL, NULL, &error);
-    search->job.survey =
-        tally_agree_on_survey(search->tally, verdict_survey(completed(worker, 0, result, &error)));
-    json_decref(result);
+    struct launch_outcome outcome =
+        explore_try(search, &(struct draw){0}, &worker->warm, NULL, &error);
+    struct survey survey = verdict_survey(completed(worker, 0, outcome.result, &error));
+    survey.threaded = outcome.threaded;
+    search->job.survey = tally_agree_on_survey(search->tally, survey);
+    json_decref(outcome.result);
 }
 
 static void make_run(struct worker *worker, uint64_t run)
@@ -154,7 +156,7 @@ static void make_run(struct worker *worker, uint64_t run)
     struct hangar_error error;
     draw_from_seed(&draw, &search->job, seed_range_at(search->seeds, run));
     json_t *result = search->job.simulated
-                         ? explore_try(search, &draw, &worker->warm, NULL, NULL, &error)
+                         ? explore_try(search, &draw, &worker->warm, NULL, &error).result
                          : try_and_keep(worker, run, &draw, &error);
     if (verdict_status(completed(worker, run, result, &error)) != 0) {
         log_failure(worker, run, result);

@@ -161,6 +161,18 @@ static void mark_as_possible(json_t *result)
     json_object_set_new(result, "possible", json_true());
 }
 
+static bool has_program_threads(const struct board *board)
+{
+    for (uint32_t rank = 0; rank < board->job.rank_count; rank++) {
+        board_for_each (struct board_thread, thread, board, board_rank(board, rank)->threads) {
+            if (thread->id > 0 && thread->id < BOARD_FIRST_SERVICE_THREAD) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 static void diagnose(const struct plan *plan, const struct board *board, bool recording,
                      struct launch_outcome *outcome)
 {
@@ -175,6 +187,7 @@ static void diagnose(const struct plan *plan, const struct board *board, bool re
     *outcome = (struct launch_outcome){
         .ending = input.ending,
         .reenacted = orders_of(board)->reenacted,
+        .threaded = has_program_threads(board),
         .result = diagnosis_build(&input),
         .sites = recording ? diagnosis_sites(&input) : NULL,
     };

@@ -33,6 +33,7 @@ struct plan {
 struct launch_outcome {
     struct ending ending;
     bool reenacted;
+    bool threaded; /* The program started a thread. */
     json_t *result;
     json_t *sites; /* Only when recording. */
 };

@@ -49,10 +49,17 @@ static bool applies(enum technique technique, const struct explored_job *job)
     }
 }
 
-/* In eighths. Free wildcards and checking do little alone, and checking is slow. */
-static uint64_t chance_of(enum technique technique, uint64_t usual)
+/* Checking makes a run several times slower, and most races need the program to have threads. */
+static bool joins(struct dice *dice, enum technique technique, uint64_t usual_quarters)
 {
-    return technique == TECHNIQUE_WILDCARDS ? 4 : technique == TECHNIQUE_CHECKED ? 1 : usual;
+    switch (technique) {
+    case TECHNIQUE_WILDCARDS:
+        return dice_one_in(dice, 2);
+    case TECHNIQUE_CHECKED:
+        return dice_one_in(dice, dice->job->survey.threaded ? 8 : 40);
+    default:
+        return dice_below(dice, 4) < usual_quarters;
+    }
 }
 
 /* A bit for each technique. A run has none, one, a few, or about half of them. */
@@ -66,9 +73,9 @@ static uint32_t choose_mix(struct dice *dice)
         first = (enum technique)dice_below(dice, TECHNIQUE_WILDCARDS);
     } while (!applies(first, dice->job));
     uint32_t mix = 1U << first;
-    uint64_t eighths = 2 * dice_below(dice, 3);
+    uint64_t quarters = dice_below(dice, 3);
     for (enum technique technique = 0; technique < TECHNIQUE_COUNT; technique++) {
-        if (dice_below(dice, 8) < chance_of(technique, eighths) && applies(technique, dice->job)) {
+        if (joins(dice, technique, quarters) && applies(technique, dice->job)) {
             mix |= 1U << technique;
         }
     }

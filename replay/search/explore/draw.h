@@ -29,6 +29,7 @@ const char *technique_meaning(enum technique technique);
 /* What an undisturbed run showed. */
 struct survey {
     uint64_t calls, duration_ns;
+    bool threaded; /* The program starts threads. */
 };
 
 struct explored_job {
