@@ -28,6 +28,7 @@ struct channel {
 /* Our own standard output or error. */
 struct sink {
     int fd;
+    int error;
     bool closed, mid_line;
     struct evbuffer *ready;
     struct channel *channels;
@@ -77,6 +78,7 @@ static void flush(const struct output *output, struct sink *sink)
             sink->closed = output->options.orders->interrupt_signal != 0;
         } else if (ready > 0 && evbuffer_write_atmost(sink->ready, sink->fd, PIPE_BUF) < 0) {
             sink->closed = errno != EINTR && errno != EAGAIN;
+            sink->error = sink->closed && errno != EPIPE && errno != EBADF ? errno : 0;
         }
     }
     evbuffer_drain(sink->ready, evbuffer_get_length(sink->ready));
@@ -198,7 +200,7 @@ static void sink_free(struct sink *sink, uint32_t rank_count)
     evbuffer_free(sink->ready);
 }
 
-void output_finish(struct output *output)
+int output_finish(struct output *output)
 {
     release_in_order(output, true);
     release_unfinished(output, &output->out, true);
@@ -208,8 +210,10 @@ void output_finish(struct output *output)
         evbuffer_add(output->err.ready, "\n", 1);
         flush(output, &output->err);
     }
+    int error = output->out.error != 0 ? output->out.error : output->err.error;
     sink_free(&output->out, output->options.rank_count);
     sink_free(&output->err, output->options.rank_count);
     trace_line_cursor_close(&output->cursor);
     free(output);
+    return error;
 }

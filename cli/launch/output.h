@@ -24,7 +24,8 @@ void output_write(struct output *output, uint32_t rank, int fd, const void *byte
 /* Call it often: it lets out lines that have long been unfinished, such as prompts. */
 void output_tick(struct output *output, uint64_t now_ns);
 
-/* Writes all that is still held, and frees the output. */
-void output_finish(struct output *output);
+/* Writes all that is still held, and frees the output. Returns the errno with which output was
+ * lost, or 0. A reader that went away has lost nothing that it wanted. */
+int output_finish(struct output *output);
 
 #endif

@@ -24,6 +24,7 @@ enum stream {
 
 enum {
     BOARD_STACK_FRAMES = 48,
+    BOARD_POOL_SAMPLES = 40,
     BOARD_TEXT_BYTES = 400,
     BOARD_LINK_TEXT_BYTES = 256,
     /* The program's threads are numbered from 0 as they are created; the engine's from here. */
@@ -58,6 +59,8 @@ struct board_thread {
     ATOMIC(uint32_t) woken;         /* A futex: set by whoever ends the wait. */
     struct wait wait;
     ATOMIC(bool) at_gate; /* Its wait also ends when the gate opens. */
+
+    uint64_t engine_stack_bytes; /* The deepest that the engine has been at a step of a protocol. */
 
     /* Read these with board_digest(). */
     ATOMIC(uint64_t) digest_before, digest_after, digest_position;
@@ -94,6 +97,17 @@ struct board_comm {
     char name[32]; /* "MPI_COMM_WORLD", or the call that created it. */
 };
 
+/* A pool that has grown or leaked. */
+struct board_pool {
+    board_ref next;
+    char name[40];
+    uint64_t leaked;
+    uint32_t sample_count;
+    struct {
+        uint64_t calls, out; /* When it had grown by half again: its thread's MPI calls so far. */
+    } samples[BOARD_POOL_SAMPLES];
+};
+
 enum board_note_kind {
     NOTE_UNEXPECTED,   /* `message` arrived and no receive fits it. */
     NOTE_OUT_OF_ORDER, /* `message` waits for an earlier one from its sender. */
@@ -127,6 +141,8 @@ struct board_note {
     char name[40];
     char parameter[40]; /* The MCA parameter that sets `limit`. */
     int64_t count, limit;
+    int64_t alike;     /* Of a pool: so many of its items were taken at `sites`. */
+    uint32_t sites[2]; /* A place in the engine, and its caller. */
     struct board_stock stock;
     int32_t peer;
     char text[80];
@@ -192,6 +208,13 @@ struct board_rank {
     ATOMIC(int32_t) awaiting_memory; /* Positive while some of it waits for memory to register. */
     ATOMIC(board_ref) threads, links, comms, notes; /* Newest first. */
     ATOMIC(board_ref) findings;                     /* Likewise; see findings.h. */
+    ATOMIC(board_ref) pools, collective_logs;
+    ATOMIC(uint64_t) collective_log_count;
+    ATOMIC(bool) finalizing;
+    /* Its senders add their messages and it takes off those that came, as communicators close. */
+    ATOMIC(uint16_t) messages_due;
+    ATOMIC(bool)
+        abandons_work; /* It finalizes with requests unfinished, so pools have items out. */
     ATOMIC(board_ref) failure;
     ATOMIC(bool) progressed_freely; /* In an exact replay: it has made progress past its log. */
     board_ref fault_tallies; /* One for each of the job's faults, if any concerns the rank. */

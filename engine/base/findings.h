@@ -54,6 +54,9 @@ void finding_take_stack(struct finding_stack *stack, const char *label, const vo
 /* The same, with only the frame of `return_address`, if any. It does not unwind. */
 void finding_take_place(struct finding_stack *stack, const char *label, const void *return_address);
 
+/* Appends the frames of these return addresses, as far as they fit. */
+void finding_add_frames(struct finding_stack *stack, const void *const *addresses, size_t count);
+
 /* Publishes a finding, unless this thread has made one of that kind at the same two places. A
  * stack's place is its first frame for the engine, and its call for the program. The text continues
  * "rank 3: ", with no full stop. Takes no lock. */

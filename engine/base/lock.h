@@ -4,21 +4,28 @@
 
 #include "engine/base/list.h"
 #include "engine/base/shared.h"
+#include "engine/base/teardown.h"
 #include "engine/base/wait.h"
 
 struct gate_thread;
 
-/* Not recursive. */
+/* Not recursive: a thread that takes it again waits for ever, even if it is not `shared`. */
 struct lock {
     const char *name;
     bool shared;
     ATOMIC(struct gate_thread *) holder;
     ATOMIC(bool) contended;
+    ATOMIC(const void *) taken_at; /* A return address, for reports. */
+    struct teardown teardown;
 };
 
 /* As in Open MPI, a lock that only one thread at a time can reach is not really taken: pass
  * `shared` as false, and it only keeps track of its holder. */
 void lock_init(struct lock *lock, const char *name, bool shared);
+
+/* Call it where the state that the lock guards is torn down: taking it later is a finding. */
+void lock_fini(struct lock *lock);
+
 void lock_acquire(struct lock *lock);
 void lock_release(struct lock *lock);
 bool lock_held(const struct lock *lock);

@@ -4,6 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "engine/base/pool_audit.h"
+#include "engine/base/sites.h"
+
 void note_text(char *field, size_t capacity, const char *text)
 {
     size_t length = strnlen(text, capacity - 1);
@@ -24,6 +27,17 @@ void note_message(const struct world_place *place, enum board_note_kind kind,
     publish(place, &(struct board_note){.kind = kind, .message = *message});
 }
 
+static void add_origin(const struct world_place *place, struct board_note *note,
+                       const struct pool *pool)
+{
+    struct pool_origin origin;
+    note->alike = (int64_t)pool_audit_commonest(pool, &origin);
+    if (note->alike > 0) {
+        note->sites[0] = site_intern(place->board, (const char *)origin.taken_at - 1);
+        note->sites[1] = site_intern(place->board, (const char *)origin.called_from - 1);
+    }
+}
+
 void note_pool(const struct world_place *place, const struct pool *pool)
 {
     if (pool->out > 0) {
@@ -31,6 +45,7 @@ void note_pool(const struct world_place *place, const struct pool *pool)
         note.limit = pool->limits.max > 0 ? pool->limits.max : -1;
         note_text(note.name, sizeof(note.name), pool->name);
         note_text(note.parameter, sizeof(note.parameter), pool->parameter);
+        add_origin(place, &note, pool);
         publish(place, &note);
     }
 }

@@ -5,11 +5,16 @@
 #include <stdlib.h>
 
 #include "engine/base/memory.h"
+#include "engine/base/pool_audit.h"
+
+enum {
+    FIRST_SAMPLE = 4
+};
 
 struct pool_chunk {
     struct pool_chunk *next;
-    size_t untouched;
-    alignas(max_align_t) char items[];
+    size_t count, untouched;
+    alignas(max_align_t) char items[]; /* Each after its tag. */
 };
 
 void pool_init(struct pool *pool, const char *name, const char *parameter, size_t item_bytes,
@@ -21,11 +26,16 @@ void pool_init(struct pool *pool, const char *name, const char *parameter, size_
         .parameter = parameter,
         .item_bytes = (item_bytes + alignment - 1) / alignment * alignment,
         .limits = *limits,
+        .next_sample = FIRST_SAMPLE,
     };
 }
 
 void pool_fini(struct pool *pool)
 {
+    if (pool->out > 0) {
+        pool_audit_leftovers(pool);
+    }
+    teardown_mark(&pool->teardown, __builtin_return_address(0));
     while (pool->chunks != NULL) {
         struct pool_chunk *chunk = pool->chunks;
         pool->chunks = chunk->next;
@@ -34,19 +44,29 @@ void pool_fini(struct pool *pool)
     pool->returned = NULL;
 }
 
+static size_t slot_bytes(const struct pool *pool)
+{
+    return sizeof(struct pool_tag) + pool->item_bytes;
+}
+
 static void grow(struct pool *pool)
 {
     bool first = pool->chunks == NULL && pool->limits.initial > 0;
     size_t count = (size_t)(first ? pool->limits.initial : pool->limits.increment);
-    struct pool_chunk *chunk = memory_alloc(sizeof(*chunk) + count * pool->item_bytes);
+    struct pool_chunk *chunk = memory_alloc(sizeof(*chunk) + count * slot_bytes(pool));
     chunk->next = pool->chunks;
-    chunk->untouched = count;
+    chunk->count = chunk->untouched = count;
     pool->chunks = chunk;
 }
 
-void *pool_get_past_ceiling(struct pool *pool)
+static struct pool_tag *tag_at(const struct pool *pool, const struct pool_chunk *chunk,
+                               size_t index)
 {
-    pool->out++;
+    return (struct pool_tag *)(chunk->items + index * slot_bytes(pool));
+}
+
+static void *next_free(struct pool *pool)
+{
     void *item = pool->returned;
     if (item != NULL) {
         pool->returned = *(void **)item;
@@ -55,18 +75,62 @@ void *pool_get_past_ceiling(struct pool *pool)
     if (pool->chunks == NULL || pool->chunks->untouched == 0) {
         grow(pool);
     }
-    return pool->chunks->items + --pool->chunks->untouched * pool->item_bytes;
+    struct pool_tag *tag = tag_at(pool, pool->chunks, pool->chunks->untouched - 1);
+    *tag = (struct pool_tag){.pool = pool};
+    list_init(&tag->owner_node);
+    list_init(&tag->dependants);
+    pool->chunks->untouched--;
+    return tag + 1;
 }
 
-void *pool_get(struct pool *pool)
+void *pool_take(struct pool *pool, const void *called_from)
 {
-    return pool_is_ceiling(pool, pool->out) ? NULL : pool_get_past_ceiling(pool);
+    if (pool->teardown.done) {
+        teardown_report_use(&pool->teardown, pool->name, __builtin_return_address(0));
+    }
+    void *item = next_free(pool);
+    pool_tag_of(item)->origin = (struct pool_origin){__builtin_return_address(0), called_from};
+    if (++pool->out >= pool->next_sample) {
+        pool_audit_growth(pool);
+    }
+    return item;
 }
 
 void pool_put(struct pool *pool, void *item)
 {
-    assert(pool->out > 0);
+    if (pool->teardown.done) {
+        teardown_report_use(&pool->teardown, pool->name, __builtin_return_address(0));
+        return;
+    }
+    struct pool_tag *tag = pool_tag_of(item);
+    assert(tag->origin.taken_at != NULL);
+    if (!list_empty(&tag->dependants)) {
+        pool_audit_orphans(tag);
+    }
+    list_remove(&tag->owner_node);
+    tag->origin.taken_at = NULL;
+    tag->leaked = false;
     pool->out--;
     *(void **)item = pool->returned;
     pool->returned = item;
+}
+
+void pool_assign(void *item, void *owner)
+{
+    list_push_back(&pool_tag_of(owner)->dependants, &pool_tag_of(item)->owner_node);
+}
+
+void *pool_next_out(const struct pool *pool, struct pool_cursor *cursor)
+{
+    const struct pool_chunk *chunk = cursor->chunk != NULL ? cursor->chunk : pool->chunks;
+    for (; chunk != NULL; chunk = chunk->next, cursor->index = 0) {
+        cursor->chunk = chunk;
+        while (chunk->untouched + cursor->index < chunk->count) {
+            struct pool_tag *tag = tag_at(pool, chunk, chunk->count - ++cursor->index);
+            if (tag->origin.taken_at != NULL) {
+                return tag + 1;
+            }
+        }
+    }
+    return NULL;
 }

@@ -155,3 +155,27 @@ void site_capture_stack(struct board *board, struct board_thread *thread)
 {
     thread->frame_count = site_capture_frames(board, thread->frames, NULL);
 }
+
+struct return_walk {
+    const void **addresses;
+    size_t count, capacity;
+    uintptr_t end;
+};
+
+static _Unwind_Reason_Code add_return(struct _Unwind_Context *context, void *argument)
+{
+    struct return_walk *walk = argument;
+    uintptr_t address = _Unwind_GetIP(context);
+    if (address == 0 || walk->count == walk->capacity || _Unwind_GetCFA(context) > walk->end) {
+        return _URC_END_OF_STACK;
+    }
+    walk->addresses[walk->count++] = (const void *)address;
+    return _URC_NO_REASON;
+}
+
+size_t site_capture_returns(const void **addresses, size_t capacity, uintptr_t end)
+{
+    struct return_walk walk = {.addresses = addresses, .capacity = capacity, .end = end};
+    _Unwind_Backtrace(add_return, &walk);
+    return walk.count;
+}

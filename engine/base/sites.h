@@ -28,6 +28,9 @@ bool site_locate(const struct board *board, uint32_t site, const char **path, ui
 uint32_t site_capture_frames(struct board *board, uint32_t frames[BOARD_STACK_FRAMES],
                              const void *return_address);
 
+/* The calling thread's return addresses, innermost first, as far as the frame that holds `end`. */
+size_t site_capture_returns(const void **addresses, size_t capacity, uintptr_t end);
+
 /* Writes the calling thread's stack into `thread`. Safe in a signal handler. */
 void site_capture_stack(struct board *board, struct board_thread *thread);
 

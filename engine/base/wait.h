@@ -72,6 +72,7 @@ struct wait {
     int32_t peer;
     int32_t thread; /* WAIT_NOBODY if unknown, as for the readers of a read-write lock. */
     uint32_t held_since_site;
+    uint32_t taken_site, wanted_site; /* Of a lock of the engine: its own code, on either side. */
     uint32_t fence;
     uint32_t operation_count; /* May exceed the number that are listed. */
     char text[WAIT_TEXT_BYTES];

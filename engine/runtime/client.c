@@ -293,6 +293,7 @@ void runtime_stop(struct runtime *runtime)
 
     waiter_signal(&runtime->stop);
     gate_service_join(runtime->thread);
+    lock_fini(&runtime->lock);
     inbox_stop(runtime->inbox);
     finish_requests(&runtime->requests, HANGAR_ERR_JOB_ENDED, NULL);
     runtime_channel_close(&runtime->channel);

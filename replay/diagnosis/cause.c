@@ -93,6 +93,7 @@ static void add_awaited(struct text *text, const json_t *entry)
         text_add(text, " for any rank");
     } else if (field_has(entry, "holder") && holder == field_integer(entry, "thread")) {
         text_add(text, " for %s that it holds itself", object);
+        phrase_lock_sites(text, entry, &plain);
     } else if (field_has(entry, "holder")) {
         text_add(text, " for %s that thread %" PRId64 " %s", object, holder,
                  field_flag(entry, "holder_ended") ? "held when it ended" : "holds");

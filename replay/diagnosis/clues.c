@@ -141,6 +141,10 @@ static void add_store(struct scene *scene, uint32_t rank, const struct board_not
     json_t *entry = add_entry(scene, note->kind == NOTE_POOL ? "pools" : "queues", rank);
     field_set_bytes(entry, "name", note->name, sizeof(note->name));
     field_set_integer(entry, "count", note->count);
+    if (note->kind == NOTE_POOL && note->alike > 0) {
+        field_set_integer(entry, "taken_there", note->alike);
+        json_object_set_new(entry, "taken_at", stacks_of_engine(&scene->stacks, note->sites, 2));
+    }
     if (note->kind == NOTE_POOL && note->limit > 0) {
         field_set_integer(entry, "limit", note->limit);
         field_set_bytes(entry, "parameter", note->parameter, sizeof(note->parameter));

@@ -1,4 +1,5 @@
 /* The result's `findings`, in an order that depends on no timing: by kind, rank and thread. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "engine/base/calls.h"
@@ -90,11 +91,69 @@ static void add_published(struct scene *scene, uint32_t rank, enum finding_kind 
     free((void *)records);
 }
 
+/* A rank reports what has reached it. Only the counts show what was still on its way. */
+static void add_messages_due(struct scene *scene)
+{
+    const struct board *board = scene->board;
+    for (uint32_t rank = 0; rank < board->job.rank_count; rank++) {
+        if (board_rank(board, rank)->phase != PHASE_FINALIZED) {
+            return;
+        }
+    }
+    for (uint32_t rank = 0; rank < board->job.rank_count; rank++) {
+        unsigned due = board_rank(board, rank)->messages_due;
+        if (due != 0) {
+            struct board_finding record = {.finding.kind = FINDING_UNRECEIVED_MESSAGE};
+            snprintf(record.text, sizeof(record.text),
+                     "%u message%s to it had not even arrived when it finalized", due,
+                     due == 1 ? "" : "s");
+            scene_add_finding(scene, rank, &record);
+        }
+    }
+}
+
+static void add_leaking_pool(struct scene *scene, uint32_t rank, const struct board_pool *pool)
+{
+    json_t *entry = json_object();
+    field_set_integer(entry, "rank", rank);
+    field_set_bytes(entry, "name", pool->name, sizeof(pool->name));
+    field_set_integer(entry, "leaked", (int64_t)pool->leaked);
+    for (size_t i = 0; i < min_size(pool->sample_count, BOARD_POOL_SAMPLES); i++) {
+        field_append(entry, "samples",
+                     json_pack("{sIsI}", "calls", (json_int_t)pool->samples[i].calls, "out",
+                               (json_int_t)pool->samples[i].out));
+    }
+    field_append(scene->result, "leaking_pools", entry);
+}
+
+static void add_measures(struct scene *scene)
+{
+    const struct board *board = scene->board;
+    size_t deepest_bytes = 0;
+    for (uint32_t rank = 0; rank < board->job.rank_count; rank++) {
+        board_for_each (struct board_thread, thread, board, board_rank(board, rank)->threads) {
+            deepest_bytes = max_size(deepest_bytes, thread->engine_stack_bytes);
+        }
+        board_for_each (struct board_pool, pool, board, board_rank(board, rank)->pools) {
+            if (pool->leaked > 0) {
+                add_leaking_pool(scene, rank, pool);
+            }
+        }
+    }
+    field_set_integer(scene->result, "engine_stack_bytes", (int64_t)deepest_bytes);
+}
+
 void scene_add_findings(struct scene *scene)
 {
+    add_measures(scene);
     for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
         for (uint32_t rank = 0; rank < scene->board->job.rank_count; rank++) {
             add_published(scene, rank, kind);
+        }
+        if (kind == FINDING_COLLECTIVE_MISMATCH) {
+            scene_compare_collectives(scene);
+        } else if (kind == FINDING_UNRECEIVED_MESSAGE) {
+            add_messages_due(scene);
         }
     }
 }

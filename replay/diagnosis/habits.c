@@ -1,5 +1,7 @@
 #include "replay/diagnosis/habits.h"
 
+#include "engine/base/calls.h"
+
 static uint64_t operations_signature(const struct wait *wait)
 {
     uint64_t hash = hash_mix(wait->kind, wait->operation_count);
@@ -27,6 +29,7 @@ static void open_window(struct seen_thread *thread, uint64_t now_ns)
     thread->habits.window_ns = now_ns;
     thread->habits.window_polls = thread->failed_polls;
     thread->habits.window_sleeps = thread->sleeps;
+    thread->habits.looks = thread->habits.looks_in_poll = 0;
 }
 
 static void stop_polling(struct seen_thread *thread, uint64_t now_ns)
@@ -67,6 +70,14 @@ static bool is_napping(const struct habits *habits, uint64_t now_ns)
            now_ns - habits->last_poll_ns <= 2 * habits->nap_ns;
 }
 
+static bool is_poll(enum call_kind call)
+{
+    return call == CALL_MPI_TEST || call == CALL_MPI_TESTANY || call == CALL_MPI_TESTALL ||
+           call == CALL_MPI_TESTSOME || call == CALL_MPI_REQUEST_GET_STATUS ||
+           call == CALL_MPI_IPROBE || call == CALL_MPI_IMPROBE;
+}
+
+/* On an emulated or crowded machine even a bare loop is slow, but it is found inside its polls. */
 static bool polled_through_window(const struct seen_thread *thread, const struct habit_rules *rules,
                                   uint64_t now_ns)
 {
@@ -77,8 +88,10 @@ static bool polled_through_window(const struct seen_thread *thread, const struct
         return !slept && is_napping(habits, now_ns);
     }
     double seconds = (double)(now_ns - habits->window_ns) / 1e9;
+    bool mostly_inside = 2 * habits->looks_in_poll > habits->looks;
     return habits->polled_signature != 0 &&
-           (slept || (double)polls >= seconds * (double)rules->min_polls_per_second);
+           (slept || mostly_inside ||
+            (double)polls >= seconds * (double)rules->min_polls_per_second);
 }
 
 static void follow_polls(struct seen_thread *thread, const struct habit_rules *rules,
@@ -92,6 +105,8 @@ static void follow_polls(struct seen_thread *thread, const struct habit_rules *r
         return;
     }
     note_polls(thread, now_ns);
+    habits->looks++;
+    habits->looks_in_poll += is_poll(thread->call);
     if (now_ns - habits->window_ns < rules->window_ns) {
         return;
     }

@@ -7,7 +7,7 @@
 
 struct habit_rules {
     uint64_t window_ns;            /* The poll rate is measured over this long. */
-    uint64_t min_polls_per_second; /* Below it, a thread that does not sleep is computing. */
+    uint64_t min_polls_per_second; /* Below it, a thread mostly awake between polls computes. */
 };
 
 /* Call it once per snapshot. */

@@ -231,12 +231,23 @@ static void add_operations(struct text *text, const json_t *entry, const struct 
     }
 }
 
+void phrase_lock_sites(struct text *text, const json_t *entry, const struct style *style)
+{
+    (void)style;
+    if (field_has(entry, "taken_at")) {
+        add_place_after(text, " (taken at ", json_object_get(entry, "taken_at"));
+        add_place_after(text, ", wanted at ", json_object_get(entry, "wanted_at"));
+        text_add(text, ")");
+    }
+}
+
 static void add_lock(struct text *text, const json_t *entry)
 {
     text_add(text, ": waits for %s", field_string(entry, "object"));
     if (field_has(entry, "holder")) {
         text_add(text, ", held by thread %" PRId64, field_integer(entry, "holder"));
         add_place_after(text, " since ", json_object_get(entry, "held_since"));
+        phrase_lock_sites(text, entry, &(struct style){0});
         text_add(text, "%s", field_flag(entry, "holder_ended") ? ", which has ended" : "");
     }
 }
@@ -352,15 +363,45 @@ void phrase_broken_link(struct text *text, const json_t *entry, const struct sty
     text_add(text, " is broken: %s", field_string(entry, "state"));
 }
 
+static void add_origin(struct text *text, const json_t *entry, const struct style *style)
+{
+    const json_t *origin = json_object_get(entry, "taken_at");
+    for (size_t i = 0; i < json_array_size(origin); i++) {
+        if (i == 0) {
+            text_add(text, ", with ");
+            add_count(text, entry, "taken_there", "item", style);
+        }
+        text_add(text, i == 0 ? " taken in " : " < ");
+        add_frame(text, json_array_get(origin, i), style);
+    }
+}
+
 void phrase_pool(struct text *text, const json_t *entry, const struct style *style)
 {
     if (field_flag(entry, "exhausted")) {
         text_add(text, "pool %s is at its ceiling of %" PRId64 " (%s)", field_string(entry, "name"),
                  field_integer(entry, "limit"), field_string(entry, "parameter"));
+        add_origin(text, entry, style);
     } else if (style->full) {
         text_add(text, "pool %s has ", field_string(entry, "name"));
         add_count(text, entry, "count", "item", style);
         text_add(text, " out");
+        add_origin(text, entry, style);
+    }
+}
+
+void phrase_growth(struct text *text, const json_t *entry, const struct style *style)
+{
+    const json_t *samples = json_object_get(entry, "samples");
+    size_t count = json_array_size(samples);
+    text_add(text, "pool %s has leaked ", field_string(entry, "name"));
+    add_count(text, entry, "leaked", "item", style);
+    for (size_t i = 0; i < count && style->vagueness == VAGUE_NOTHING; i++) {
+        const json_t *sample = json_array_get(samples, i);
+        if (style->full || (count - 1 - i) % (count / 4 + 1) == 0) {
+            text_add(text, "; %" PRId64 " out by call %" PRId64, field_integer(sample, "out"),
+                     field_integer(sample, "calls"));
+        }
     }
 }
 

@@ -36,12 +36,15 @@ phrase_fn phrase_place;
 /* "MPI_Send at ring.c:12" */
 phrase_fn phrase_call;
 
+/* " (taken at tcp.c:40, wanted at tcp.c:72)", for a wait on a lock of the engine. */
+phrase_fn phrase_lock_sites;
+
 /* The lines of an entry's stack. */
 phrase_fn phrase_stack;
 
 /* One for each list in a result. */
 phrase_fn phrase_wait, phrase_near_miss, phrase_message, phrase_undeliverable, phrase_broken_link,
-    phrase_pool, phrase_queue, phrase_shortage, phrase_finding;
+    phrase_pool, phrase_queue, phrase_shortage, phrase_finding, phrase_growth;
 
 /* "rank 0", "ranks 0 and 1", "ranks 0-5, 8" or "ranks 0, 2, ..., 62", from ascending ranks. Past
  * `run_limit` such runs the rest is only counted. */

@@ -194,7 +194,9 @@ static void add_lists(struct page *page)
 static void add_findings(struct page *page)
 {
     static const struct section findings = {"findings", "Findings:", phrase_finding, false};
+    static const struct section leaks = {"leaking_pools", "Growth:", phrase_growth, false};
     add_section(page, &findings, page->detail.clues);
+    add_section(page, &leaks, page->detail.clues);
 }
 
 static void add_failure(struct page *page)

@@ -45,9 +45,14 @@ void scene_add_shortages(struct scene *scene);
 
 /* ---- findings.c ---- */
 
-/* Adds `findings`, if there are any. */
+/* Adds `engine_stack_bytes`, and `findings` and `leaking_pools` if there are any. */
 void scene_add_findings(struct scene *scene);
 void scene_add_finding(struct scene *scene, uint32_t rank, const struct board_finding *record);
+
+/* ---- collectives.c ---- */
+
+/* Adds a finding for each communicator whose members disagree. */
+void scene_compare_collectives(struct scene *scene);
 
 /* ---- cause.c ---- */
 

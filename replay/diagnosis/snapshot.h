@@ -21,6 +21,7 @@ struct habits {
     struct wait polled;
     uint64_t moves, sleeps, failed_polls;            /* At the last sweep. */
     uint64_t window_ns, window_polls, window_sleeps; /* Where the poll rate is measured from. */
+    uint32_t looks, looks_in_poll; /* Sweeps since then, and those that caught it inside a poll. */
 };
 
 struct seen_thread {

@@ -191,6 +191,9 @@ static bool is_engines_frame(const json_t *frame)
     static const char *const folders[] = {"/engine/", "/transports/", NULL};
     const char *file = field_string(frame, "file");
     const char *slash = strrchr(file, '/');
+    if (strcmp(basename(file), "pool.h") == 0) {
+        return false; /* Its inline functions only pass the site on. */
+    }
     for (int level = 0; level < 2 && slash != NULL; level++) {
         slash = memrchr(file, '/', (size_t)(slash - file));
         if (slash != NULL && starts_with_any(slash, folders)) {
@@ -200,12 +203,12 @@ static bool is_engines_frame(const json_t *frame)
     return false;
 }
 
-static json_t *engines_stack(struct stacks *stacks, const struct finding_stack *taken)
+json_t *stacks_of_engine(struct stacks *stacks, const uint32_t *sites, size_t count)
 {
     json_t *stack = json_array();
-    for (size_t i = 0; i < min_size(taken->frame_count, BOARD_STACK_FRAMES); i++) {
-        const json_t *frames = frames_at(stacks, taken->frames[i], false);
-        bool programs = json_array_size(frames_at(stacks, taken->frames[i], true)) > 0;
+    for (size_t i = 0; i < min_size(count, BOARD_STACK_FRAMES); i++) {
+        const json_t *frames = frames_at(stacks, sites[i], false);
+        bool programs = json_array_size(frames_at(stacks, sites[i], true)) > 0;
         for (size_t j = 0; j < json_array_size(frames) && !programs; j++) {
             if (is_engines_frame(json_array_get(frames, j))) {
                 json_array_append(stack, json_array_get(frames, j));
@@ -227,7 +230,8 @@ json_t *stacks_of_finding(struct stacks *stacks, uint32_t rank, const struct boa
     if (json_array_size(programs) == 0 && taken->call != 0) {
         json_array_extend(programs, frames_at(stacks, taken->site, true));
     }
-    json_t *stack = record->finding.in_engine ? engines_stack(stacks, taken) : json_array();
+    json_t *stack =
+        stacks_of_engine(stacks, taken->frames, record->finding.in_engine ? taken->frame_count : 0);
     json_array_extend(stack, programs);
     json_decref(programs);
     return stack;

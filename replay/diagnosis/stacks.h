@@ -21,6 +21,9 @@ void stacks_fini(struct stacks *stacks);
 /* The program's innermost frame at a site, or NULL. */
 json_t *stacks_place(struct stacks *stacks, uint32_t site);
 
+/* The engine's own frames at these sites. */
+json_t *stacks_of_engine(struct stacks *stacks, const uint32_t *sites, size_t count);
+
 /* The program's own frames, innermost first. */
 json_t *stacks_of_program(struct stacks *stacks, uint32_t rank, const struct board_thread *thread);
 

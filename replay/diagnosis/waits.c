@@ -63,6 +63,14 @@ void scene_describe_message(struct scene *scene, json_t *entry,
     }
 }
 
+static json_t *engine_place(struct scene *scene, uint32_t site)
+{
+    json_t *stack = stacks_of_engine(&scene->stacks, &site, 1);
+    json_t *place = json_incref(json_array_get(stack, 0));
+    json_decref(stack);
+    return place;
+}
+
 static json_t *describe_operation(struct scene *scene, const struct wait_operation *operation)
 {
     static const char *const directions[] = {"send", "synchronous-send", "receive", "probe"};
@@ -138,6 +146,8 @@ static void describe_wait(struct scene *scene, json_t *entry, const struct seen_
         field_set_flag(entry, "holder_ended",
                        snapshot_find_thread(&scene->snapshot, thread->rank, wait->thread) == NULL);
         set_place(entry, "held_since", stacks_place(&scene->stacks, wait->held_since_site));
+        set_place(entry, "taken_at", engine_place(scene, wait->taken_site));
+        set_place(entry, "wanted_at", engine_place(scene, wait->wanted_site));
     }
 }
 

@@ -11,6 +11,7 @@
 #include "replay/gate/log_reader.h"
 #include "replay/gate/log_writer.h"
 #include "replay/gate/park.h"
+#include "replay/gate/recursion.h"
 
 /* A region is an aligned window of addresses. It keeps which buffers overlap, and no address. */
 enum {
@@ -106,6 +107,7 @@ void gate_call_begin(enum call_kind kind, const void *return_address, const int6
         return;
     }
     assert(place_count <= CALL_MAX_PLACES);
+    recursion_set_base(self);
     bool played = self->rank->board->job.played;
     struct call call = {.kind = kind, .arguments = arguments, .argument_count = argument_count};
     if (played) {
@@ -143,10 +145,22 @@ void gate_call_end(void)
         return;
     }
     if (self->depth == 1) {
+        if (self->engine_locks.count > 0) {
+            held_report(&self->engine_locks, 0, "when the program's call returns");
+        }
         log_call_returned(self);
         atomic_store_explicit(&self->record->call, CALL_NONE, memory_order_relaxed);
     }
     self->depth--;
+}
+
+void gate_handle_event(struct gate_thread *self, struct inbox_event *event)
+{
+    uint32_t held = self->engine_locks.count;
+    event->source->handle(event->source, event);
+    if (self->engine_locks.count > held) {
+        held_report(&self->engine_locks, held, "when the handler of an event returns");
+    }
 }
 
 void gate_moved(int32_t tag)

@@ -11,16 +11,21 @@ enum {
     FINDINGS_PER_THREAD = 64
 };
 
+void finding_add_frames(struct finding_stack *stack, const void *const *addresses, size_t count)
+{
+    for (size_t i = 0; i < count && stack->frame_count < BOARD_STACK_FRAMES; i++) {
+        stack->frames[stack->frame_count++] =
+            site_intern(gate_rank->board, (const char *)addresses[i] - 1);
+    }
+}
+
 void finding_take_place(struct finding_stack *stack, const char *label, const void *return_address)
 {
     const struct board_thread *record = gate_thread_record();
     *stack =
         (struct finding_stack){.thread = record->id, .call = record->call, .site = record->site};
     note_text(stack->label, sizeof(stack->label), label);
-    if (return_address != NULL) {
-        stack->frames[stack->frame_count++] =
-            site_intern(gate_rank->board, (const char *)return_address - 1);
-    }
+    finding_add_frames(stack, &return_address, return_address != NULL);
 }
 
 void finding_take_stack(struct finding_stack *stack, const char *label, const void *return_address)

@@ -1,10 +1,11 @@
 #include "engine/base/lock.h"
 
-#include <assert.h>
 #include <string.h>
 
+#include "engine/base/findings.h"
 #include "engine/base/notes.h"
 #include "engine/base/races.h"
+#include "engine/base/sites.h"
 #include "replay/gate/log_reader.h"
 #include "replay/gate/park.h"
 #include "replay/gate/schedule.h"
@@ -13,6 +14,7 @@
 void lock_init(struct lock *lock, const char *name, bool shared)
 {
     *lock = (struct lock){.name = name, .shared = shared};
+    lock_order_forget(&gate_rank->lock_order, lock);
 }
 
 bool lock_held(const struct lock *lock)
@@ -28,7 +30,14 @@ static struct gate_thread *try_take(struct lock *lock, struct gate_thread *self)
     return holder;
 }
 
-static void take_contended(struct lock *lock, struct gate_thread *self)
+static uint32_t site_before(const struct gate_thread *self, const void *return_address)
+{
+    return return_address == NULL
+               ? SITE_UNKNOWN
+               : site_intern(self->rank->board, (const char *)return_address - 1);
+}
+
+static void take_contended(struct lock *lock, struct gate_thread *self, const void *caller)
 {
     self->awaited = lock;
     for (;;) {
@@ -42,19 +51,49 @@ static void take_contended(struct lock *lock, struct gate_thread *self)
         note_text(wait->text, sizeof(wait->text), lock->name);
         wait->thread = (int32_t)holder->record->id;
         wait->held_since_site = holder->record->site;
+        wait->taken_site = site_before(self, lock->taken_at);
+        wait->wanted_site = site_before(self, caller);
         park_sleep(self, NULL);
     }
     park_finish(self);
     self->awaited = NULL;
 }
 
-void lock_acquire(struct lock *lock)
+static void note_taken(struct lock *lock, struct gate_thread *self, const void *caller)
 {
-    struct gate_thread *self = gate_self;
-    if (!lock->shared) {
-        atomic_store_explicit(&lock->holder, self, memory_order_relaxed);
-        return;
+    struct held_lock taken = {lock,
+                              lock->name,
+                              caller,
+                              self->record->call,
+                              self->record->site,
+                              .unordered = !lock->shared};
+    atomic_store_explicit(&lock->taken_at, caller, memory_order_relaxed);
+    if (lock->shared && self->engine_locks.count > 0) {
+        lock_order_note(self, &self->engine_locks, &taken);
     }
+    held_add(&self->engine_locks, &taken);
+}
+
+/* A teardown takes no turn, so the log says which uses came after it, and a replay waits for it. */
+static bool is_torn_down(struct lock *lock, struct gate_thread *self, const struct record *recorded)
+{
+    if (recorded == NULL || recorded->fields[1] == 0) {
+        return recorded == NULL && lock->teardown.done;
+    }
+    self->awaited = &lock->teardown;
+    self->record->at_gate = true;
+    while (park_prepare(self), !lock->teardown.done && !self->rank->board->open) {
+        struct wait *wait = park_describe(self, WAIT_RECORDED);
+        note_text(wait->text, sizeof(wait->text), "another thread's teardown of a lock");
+        park_sleep(self, NULL);
+    }
+    park_finish(self);
+    self->awaited = NULL;
+    return lock->teardown.done;
+}
+
+static void take_shared(struct lock *lock, struct gate_thread *self, const void *caller)
+{
     world_switch_point();
     const struct record *recorded =
         schedule_expect(self, SCHEDULE_LOCK, "took a lock of the engine");
@@ -62,18 +101,57 @@ void lock_acquire(struct lock *lock)
         turn_await(self, TURNS_ENGINE, recorded);
     }
     if (try_take(lock, self) != NULL) {
-        take_contended(lock, self);
+        take_contended(lock, self, caller);
     }
     races_note(RACE_ACQUIRE, lock);
-    turn_take_engine(self, &(struct record){.kind = SCHEDULE_LOCK});
+    note_taken(lock, self, caller);
+    bool torn_down = is_torn_down(lock, self, recorded);
+    if (torn_down) {
+        teardown_report_use(&lock->teardown, lock->name, caller);
+    }
+    turn_take_engine(self, &(struct record){SCHEDULE_LOCK, {0, torn_down}});
     if (recorded != NULL) {
         log_consume(self, STREAM_SCHEDULE);
     }
 }
 
+void lock_acquire(struct lock *lock)
+{
+    struct gate_thread *self = gate_self;
+    const void *caller = __builtin_return_address(0);
+    if (lock->shared) {
+        take_shared(lock, self, caller);
+        return;
+    }
+    if (lock_held(lock)) {
+        take_contended(lock, self, caller);
+    }
+    atomic_store_explicit(&lock->holder, self, memory_order_relaxed);
+    note_taken(lock, self, caller);
+    if (lock->teardown.done) {
+        teardown_report_use(&lock->teardown, lock->name, caller);
+    }
+}
+
+void lock_fini(struct lock *lock)
+{
+    teardown_mark(&lock->teardown, __builtin_return_address(0));
+    gate_wake_awaiting(gate_rank, &lock->teardown);
+}
+
+__attribute__((noinline)) static void report_unheld(const struct lock *lock, const void *caller)
+{
+    struct finding finding = {FINDING_UNHELD_UNLOCK, .in_engine = true};
+    finding_take_stack(&finding.stacks[0], "released", caller);
+    finding_publish(&finding, "%s is released by a thread that does not hold it", lock->name);
+}
+
 void lock_release(struct lock *lock)
 {
-    assert(lock_held(lock));
+    if (!held_remove(&gate_self->engine_locks, lock)) {
+        report_unheld(lock, __builtin_return_address(0));
+        return;
+    }
     if (!lock->shared) {
         atomic_store_explicit(&lock->holder, NULL, memory_order_relaxed);
         return;

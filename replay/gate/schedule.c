@@ -6,6 +6,7 @@
 
 #include "replay/gate/log_reader.h"
 #include "replay/gate/log_writer.h"
+#include "replay/gate/recursion.h"
 
 const struct record *schedule_expect(struct gate_thread *self, enum schedule_record kind,
                                      const char *step)
@@ -44,6 +45,7 @@ static _Noreturn void diverge_on_fact(const struct record *recorded, const struc
 void gate_fact(enum fact_kind kind, const int64_t fields[FACT_MAX_FIELDS])
 {
     struct gate_thread *self = gate_self;
+    recursion_check(self);
     struct record fact = {.kind = SCHEDULE_FIRST_FACT + kind};
     memcpy(fact.fields, fields, sizeof(fact.fields));
     const struct record *recorded = log_expect(self, STREAM_SCHEDULE, "a step of the protocol");

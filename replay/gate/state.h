@@ -14,6 +14,8 @@
 #include "engine/base/inbox.h"
 #include "engine/base/map.h"
 #include "engine/base/spin.h"
+#include "replay/gate/causality.h"
+#include "replay/gate/lock_order.h"
 
 enum turn_order {
     TURNS_ENGINE,
@@ -57,6 +59,8 @@ struct gate_rank {
         void *argument;
     } inspectors[INSPECTOR_LIMIT];
     _Atomic(bool) noted;
+    struct causality causality;
+    struct lock_order lock_order;
 
     _Atomic(const struct hidden_library *) hidden_libraries;
     uint32_t armed_faults; /* A bit for each kind that may strike this rank. */
@@ -102,11 +106,18 @@ struct gate_thread {
     uint64_t failures_in_a_row;
     struct polling_loop polling_loop;
     uint32_t sleep_site;
-    uint32_t finding_count;
     struct {
         const void *address;
         uint32_t site;
     } sites[SITE_CACHE_ENTRIES];
+
+    /* For the detectors. */
+    uint32_t finding_count;
+    struct held_locks engine_locks, program_locks;
+    struct causal_thread causal;
+    struct lock_order_thread order;
+    intptr_t stack_base; /* Where it entered the engine. */
+    bool recursed;
 };
 
 /* NULL until the process joins a job, and in a child that it forks. */
@@ -148,6 +159,11 @@ void gate_thread_await_end(struct gate_thread *self, const struct board_thread *
 
 /* Wakes each thread whose `awaited` is this. */
 void gate_wake_awaiting(struct gate_rank *rank, const void *awaited);
+
+/* ---- calls.c ---- */
+
+/* Runs the event's handler. */
+void gate_handle_event(struct gate_thread *self, struct inbox_event *event);
 
 /* ---- rank.c ---- */
 

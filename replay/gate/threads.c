@@ -12,6 +12,7 @@
 #include "replay/gate/log_reader.h"
 #include "replay/gate/log_writer.h"
 #include "replay/gate/park.h"
+#include "replay/gate/recursion.h"
 
 static bool is_service(const struct gate_thread *thread)
 {
@@ -91,6 +92,9 @@ void gate_thread_leave(void *thread)
         self->depth = 0;
         gate_call_begin(CALL_THREAD_EXIT, NULL, NULL, 0, NULL, 0);
     }
+    held_fini(&self->engine_locks);
+    held_fini(&self->program_locks);
+    causality_ended(self);
     log_writer_destroy(self->writer);
     self->writer = NULL;
     log_reader_close(self);
@@ -113,6 +117,7 @@ static void *run_thread(void *argument)
 {
     struct gate_thread *self = argument;
     gate_thread_enter(self);
+    recursion_set_base(self);
     return self->run(self->argument);
 }
 
@@ -120,6 +125,7 @@ int gate_thread_start(struct gate_thread *thread, pthread_t *handle,
                       const pthread_attr_t *attributes)
 {
     races_note(RACE_GIVE, thread);
+    causality_created(gate_self, thread);
     int error = pthread_create(handle, attributes, run_thread, thread);
     if (error != 0) {
         thread->record->ended = true;
@@ -172,6 +178,7 @@ struct gate_thread *gate_service_start(enum gate_service service, const char *na
     thread->run = run;
     thread->argument = argument;
     races_note(RACE_GIVE, thread);
+    causality_created(gate_self, thread);
     thread->handle = gate_start_hidden_thread(run_thread, thread);
     return thread;
 }
@@ -186,6 +193,7 @@ void gate_thread_await_end(struct gate_thread *self, const struct board_thread *
     park_finish(self);
     self->awaited = NULL;
     races_note(RACE_ACQUIRE, other);
+    causality_joined(self, other->id);
 }
 
 void gate_service_join(struct gate_thread *thread)

@@ -72,6 +72,7 @@ static void signal_call(const void *caller, enum call_kind kind, pthread_cond_t 
         gate_call_begin(kind, caller, NULL, 0, (const void *[]){condition}, 1);
         bool forced = sync_await(self, &result);
         sync_enter(rank);
+        causality_signals(self);
         sync_release_sleepers(rank, condition, most);
         sync_commit(self, forced, 0);
         gate_call_end();

@@ -2,6 +2,7 @@
  * gate orders who takes it and tells the watcher who holds it. */
 #include <errno.h>
 
+#include "engine/base/findings.h"
 #include "engine/base/notes.h"
 #include "engine/base/races.h"
 #include "replay/gate/outcomes.h"
@@ -13,6 +14,11 @@ enum lock_kind {
     LOCK_SPIN,
     LOCK_READ,
     LOCK_WRITE
+};
+
+/* A bit of a mutex's kind in glibc. */
+enum {
+    MUTEX_ROBUST = 16
 };
 
 static const struct patience no_wait = {.blocking = BLOCKING_NEVER};
@@ -123,30 +129,104 @@ static int attempt(struct gate_thread *self, enum lock_kind kind, void *lock,
     return real_take_until(kind, lock, patience->clock, &deadline);
 }
 
+static bool is_robust(enum lock_kind kind, const void *lock)
+{
+    return kind == LOCK_MUTEX &&
+           (((const pthread_mutex_t *)lock)->__data.__kind & MUTEX_ROBUST) != 0;
+}
+
+/* A std::mutex comes and goes with no call, so a lock that has been taken is marked in a field that
+ * glibc clears when it is made and otherwise leaves alone. Returns whether it had no mark. */
+static bool mark_taken(enum lock_kind kind, void *lock, struct sync_object *object)
+{
+    bool unmarked = object->untaken;
+    object->untaken = false;
+    if (kind >= LOCK_READ) {
+        pthread_rwlock_t *rwlock = lock;
+        unmarked = rwlock->__data.__pad4 == 0;
+        rwlock->__data.__pad4 = 1;
+    } else if (kind == LOCK_MUTEX && !is_robust(kind, lock)) {
+        __pthread_list_t *robust_list = &((pthread_mutex_t *)lock)->__data.__list;
+        unmarked = robust_list->__next == NULL;
+        robust_list->__next = robust_list;
+    }
+    return unmarked;
+}
+
+/* A replay without the program has a mutex in place of a spin lock, so the two share a name. */
+static const char *name_for_findings(enum lock_kind kind)
+{
+    return kind < LOCK_READ ? "a mutex" : "a read-write lock";
+}
+
+/* A try or a timed wait can give up, so it closes no cycle. */
+static void note_held(struct gate_thread *self, enum lock_kind kind, const void *lock,
+                      const struct patience *patience)
+{
+    struct held_lock taken = {.lock = lock,
+                              .name = name_for_findings(kind),
+                              .call = self->record->call,
+                              .site = self->record->site,
+                              .reading = kind == LOCK_READ,
+                              .unordered = is_robust(kind, lock),
+                              .abandonable = is_robust(kind, lock)};
+    if (patience->blocking == BLOCKING_ALWAYS) {
+        lock_order_note(self, &self->program_locks, &taken);
+    }
+    held_add(&self->program_locks, &taken);
+}
+
+/* Returns whether the lock is a new one. */
+static bool note_taken(struct gate_thread *self, enum lock_kind kind, void *lock, bool recorded_new)
+{
+    struct sync_object *object = sync_object_get(self->rank, lock);
+    bool second_reader = kind == LOCK_READ && object->holds > 0;
+    object->holder = second_reader ? WAIT_NOBODY : (int32_t)self->record->id;
+    object->held_since_site = self->record->site;
+    object->holds++;
+    publish_waiters(object, kind);
+    bool new_lock = mark_taken(kind, lock, object) || recorded_new;
+    if (new_lock) {
+        lock_order_forget(&self->rank->lock_order, lock);
+    }
+    return new_lock;
+}
+
 static int take(struct gate_thread *self, enum lock_kind kind, void *lock,
                 const struct patience *patience)
 {
     int result = 0;
     bool forced = sync_await(self, &result);
+    bool new_lock = forced && sync_recorded_new_lock(self);
     if (result == 0) {
         result = attempt(self, kind, lock, forced ? &no_limit : patience);
     }
     sync_enter(self->rank);
     if (result == 0 || result == EOWNERDEAD) {
-        struct sync_object *object = sync_object_get(self->rank, lock);
-        bool second_reader = kind == LOCK_READ && object->holds > 0;
-        object->holder = second_reader ? WAIT_NOBODY : (int32_t)self->record->id;
-        object->held_since_site = self->record->site;
-        object->holds++;
         races_note(RACE_ACQUIRE, lock);
-        publish_waiters(object, kind);
+        new_lock = note_taken(self, kind, lock, new_lock);
+        note_held(self, kind, lock, patience);
     }
-    sync_commit(self, forced, result);
+    sync_commit_lock(self, forced, result, new_lock);
     return result;
+}
+
+/* A mutex that checks its owner tells the program, and comes to no harm. */
+static void note_released(struct gate_thread *self, enum lock_kind kind, const void *lock)
+{
+    if (held_remove(&self->program_locks, lock) || is_robust(kind, lock) ||
+        (kind == LOCK_MUTEX && sync_mutex_type(lock) != PTHREAD_MUTEX_NORMAL)) {
+        return;
+    }
+    struct finding finding = {.kind = FINDING_UNHELD_UNLOCK};
+    finding_take_stack(&finding.stacks[0], "released", NULL);
+    finding_publish(&finding, "%s is released by a thread that does not hold it",
+                    name_for_findings(kind));
 }
 
 static int release(struct gate_thread *self, enum lock_kind kind, void *lock)
 {
+    note_released(self, kind, lock);
     sync_enter(self->rank);
     struct sync_object *object = sync_object_get(self->rank, lock);
     bool foreign = kind == LOCK_MUTEX && object->holder != (int32_t)self->record->id &&
@@ -241,6 +321,17 @@ INTERPOSED int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
 INTERPOSED int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
     return unlock_call(CALLER, LOCK_MUTEX, mutex);
+}
+
+INTERPOSED int pthread_spin_init(pthread_spinlock_t *lock, int shared)
+{
+    struct gate_thread *self = program_thread();
+    if (self != NULL) {
+        sync_enter(self->rank);
+        sync_object_get(self->rank, (void *)lock)->untaken = true;
+        sync_leave(self->rank);
+    }
+    return NEXT(pthread_spin_init)(lock, shared);
 }
 
 INTERPOSED int pthread_spin_lock(pthread_spinlock_t *lock)

@@ -187,6 +187,7 @@ INTERPOSED int pthread_barrier_wait(pthread_barrier_t *barrier)
     int result = 0;
     bool forced = sync_await(self, &result);
     sync_enter(self->rank);
+    causality_signals(self);
     sync_add_sleeper(self, barrier, &sleeper);
     bool last = list_length(&sync_object_get(self->rank, barrier)->sleepers) >= parties;
     races_note(RACE_RELEASE, barrier);

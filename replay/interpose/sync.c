@@ -33,9 +33,26 @@ void sync_leave(struct gate_rank *rank)
     spin_release(&rank->turnstiles[TURNS_PROGRAM].guard);
 }
 
+bool sync_recorded_new_lock(struct gate_thread *self)
+{
+    const struct record *recorded = outcome_expect(self, OUTCOME_SYNC, "took a lock");
+    return recorded != NULL && recorded->fields[2] != 0;
+}
+
 void sync_commit(struct gate_thread *self, bool forced, int result)
 {
-    uint64_t turn = turn_take(self, TURNS_PROGRAM, &(struct record){OUTCOME_SYNC, {0, result}});
+    sync_commit_lock(self, forced, result, false);
+}
+
+void sync_commit_lock(struct gate_thread *self, bool forced, int result, bool new_lock)
+{
+    if (self->record->call == CALL_SEM_WAIT && result == 0) {
+        causality_woken(self);
+    } else if (self->record->call == CALL_SEM_POST) {
+        causality_signals(self);
+    }
+    uint64_t turn =
+        turn_take(self, TURNS_PROGRAM, &(struct record){OUTCOME_SYNC, {0, result, new_lock}});
     turn_pass(self->rank, TURNS_PROGRAM);
     if (forced) {
         log_consume(self, STREAM_OUTCOMES);
@@ -58,7 +75,7 @@ struct sync_object *sync_object_get(struct gate_rank *rank, const void *address)
 void sync_object_put(struct gate_rank *rank, struct sync_object *object)
 {
     if (list_empty(&object->sleepers) && object->holds == 0 && object->parties == 0 &&
-        !object->process_private) {
+        !object->process_private && !object->untaken) {
         map_remove(&rank->sync_objects, (uintptr_t)object->address);
         free(object);
     }
@@ -89,6 +106,7 @@ void sync_release_sleepers(struct gate_rank *rank, const void *address, size_t m
         struct gate_thread *thread = sleeper->thread;
         rank->sync_sleepers--;
         races_note(RACE_GIVE, sleeper);
+        causality_woken(thread);
         sleeper->released = true;
         park_wake(thread);
     }

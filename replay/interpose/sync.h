@@ -20,6 +20,7 @@ struct sync_object {
     unsigned holds; /* Of a lock: readers, or the depth of one holder. */
     int32_t holder;
     uint32_t held_since_site;
+    bool untaken;         /* Of a spin lock, since it was initialised. */
     unsigned parties;     /* Of a barrier. */
     bool process_private; /* Of a semaphore, when that is known. */
 };
@@ -37,6 +38,11 @@ void sync_leave(struct gate_rank *rank);
 
 /* Logs the step, and leaves. */
 void sync_commit(struct gate_thread *self, bool forced, int result);
+
+/* For a step that takes a lock. The log also says whether the lock was new, which a replay without
+ * the program could not tell. Ask for that between sync_await() and the commit. */
+bool sync_recorded_new_lock(struct gate_thread *self);
+void sync_commit_lock(struct gate_thread *self, bool forced, int result, bool new_lock);
 
 struct sync_object *sync_object_get(struct gate_rank *rank, const void *address);
 void sync_object_put(struct gate_rank *rank, struct sync_object *object);

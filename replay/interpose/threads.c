@@ -56,6 +56,9 @@ INTERPOSED int pthread_join(pthread_t handle, void **value)
     if (id != WAIT_NOBODY) {
         races_note(RACE_ACQUIRE, thread->record);
     }
+    if (result == 0 && id != WAIT_NOBODY) {
+        causality_joined(self, (uint32_t)id);
+    }
     gate_call_end();
     return result;
 }

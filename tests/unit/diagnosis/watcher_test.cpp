@@ -299,6 +299,13 @@ TEST_F(Watcher, FastPollingIsALivelockAfterItsBudget)
     EXPECT_EQ(stuck(), (Ranks{0, 1}));
 }
 
+TEST_F(Watcher, SoAreSlowPollsThatTakeAllTheTime)
+{
+    start_polling();
+    mains[0]->call = CALL_MPI_IPROBE;
+    EXPECT_EQ(watch(17, [&] { mains[0]->failed_polls++; }), WATCHER_LIVELOCK);
+}
+
 TEST_F(Watcher, SoIsPollingWithLongSleepsBetween)
 {
     start_polling();

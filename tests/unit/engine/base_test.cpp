@@ -47,6 +47,7 @@ TEST(Map, AgreesWithTheStandardMapUnderRandomChanges)
 
 pool make_pool(int64_t max)
 {
+    gate_attach(); // A pool publishes its growth and its leaks.
     pool_limits limits{};
     limits.initial = 2;
     limits.increment = 3;
