@@ -143,6 +143,10 @@ int plan_execute(const struct plan *plan, const struct options *options,
     if (lost) {
         report_notice("%s", error.text);
     }
+    if (outcome.output_error != 0) {
+        report_notice("cannot write the job's output: %s", strerror(outcome.output_error));
+        lost |= result_says(outcome.result, "outcome", "ok");
+    }
     *result = outcome.result;
     return lost ? EXIT_BAD_INPUT : (int)json_integer_value(json_object_get(*result, "exit_status"));
 }

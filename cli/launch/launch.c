@@ -123,8 +123,8 @@ static void on_tick(evutil_socket_t fd, short what, void *argument)
     }
 }
 
-static void run_in_world(const struct plan *plan, struct trace_writer *writer,
-                         struct launch *launch)
+/* Returns what output_finish() does. */
+static int run_in_world(const struct plan *plan, struct trace_writer *writer, struct launch *launch)
 {
     bool prints_again = plan->replay.forcing != JOB_UNFORCED && !plan->replay.played;
     launch->output = output_create(&(struct output_options){
@@ -142,10 +142,11 @@ static void run_in_world(const struct plan *plan, struct trace_writer *writer,
     plan->world->run(launch);
 
     event_free(tick);
-    output_finish(launch->output);
+    int output_error = output_finish(launch->output);
     if (writer != NULL) {
         recorder_drain(launch->board, writer, true);
     }
+    return output_error;
 }
 
 static void mark_as_possible(json_t *result)
@@ -215,12 +216,13 @@ enum hangar_status launch_job(const struct plan *plan, struct trace_writer *writ
     int trace_fd = launch.board->job.trace_fd; /* A warm simulator puts its own there. */
     interruptible = launch.board;
     launch_catch_interrupts(on_interrupt);
-    run_in_world(plan, writer, &launch);
+    int output_error = run_in_world(plan, writer, &launch);
     interruptible = NULL;
 
     *error = orders_of(launch.board)->refusal;
     if (error->text[0] == '\0') {
         diagnose(plan, launch.board, writer != NULL, outcome);
+        outcome->output_error = output_error;
     }
     if (trace_fd >= 0) {
         close(trace_fd);

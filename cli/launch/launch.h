@@ -33,7 +33,8 @@ struct plan {
 struct launch_outcome {
     struct ending ending;
     bool reenacted;
-    bool threaded; /* The program started a thread. */
+    bool threaded;    /* The program started a thread. */
+    int output_error; /* The errno with which the job's output was lost, or 0. */
     json_t *result;
     json_t *sites; /* Only when recording. */
 };

@@ -4,6 +4,7 @@
 #include <assert.h>
 
 #include "engine/base/gate.h"
+#include "engine/mpi/audit.h"
 #include "engine/mpi/request.h"
 
 struct coll_schedule *mpi_schedule_create(struct mpi_call *call, int32_t tag)
@@ -84,6 +85,7 @@ static struct coll_schedule *plan_barrier(struct mpi_call *call, int32_t tag, MP
     if (!mpi_begin(call)) {
         return NULL;
     }
+    mpi_audit_call(call);
     struct coll_schedule *schedule = mpi_schedule_create(call, tag);
     mpi_operations(call)->barrier(schedule);
     return schedule;
@@ -119,6 +121,7 @@ static struct coll_schedule *plan_bcast(struct mpi_call *call, int32_t tag, void
         (used && !mpi_check_data(call, data, &buffer))) {
         return NULL;
     }
+    mpi_audit_collective(call, root, mpi_audit_bytes(buffer.type, buffer.count), MPI_OP_NULL);
     struct coll_schedule *schedule = mpi_schedule_create(call, tag);
     mpi_operations(call)->bcast(schedule, buffer, root);
     return schedule;

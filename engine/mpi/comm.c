@@ -4,6 +4,7 @@
 
 #include "engine/base/gate.h"
 #include "engine/base/memory.h"
+#include "engine/mpi/audit.h"
 #include "engine/mpi/collective.h"
 #include "engine/mpi/topology.h"
 
@@ -17,6 +18,7 @@ enum {
 static void release_comm(void *object)
 {
     struct mpi_comm *comm = object;
+    collective_log_close(comm->log);
     mpi_members_release(comm->members);
     mpi_members_release(comm->remote);
     mpi_topology_release(comm->topology);
@@ -69,6 +71,8 @@ static void comm_open(struct mpi *mpi, struct mpi_comm *comm, uint16_t context, 
     comm->team.comm = pml_comm_open(mpi->pml, context, everyone.rank, everyone.size,
                                     both != NULL ? both : comm->members->world_ranks, name);
     pml_comm_annotate(comm->team.comm, comm->site, comm->team.first + comm->team.remote_first);
+    comm->log = collective_log_open(context, both != NULL ? both : comm->members->world_ranks,
+                                    everyone.size, name);
     free(both);
 }
 

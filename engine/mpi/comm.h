@@ -28,6 +28,7 @@ struct mpi_comm {
     uint16_t context;
     uint32_t site;                 /* Of the call that created it. */
     struct mpi_topology *topology; /* May be NULL. */
+    struct collective_log *log;    /* May be NULL. */
 
     /* Under the handle lock. */
     MPI_Errhandler handler;

@@ -4,6 +4,7 @@
  * allreduce tells whether all picked the same. If not, they go on from the furthest pick. That
  * position only grows, so the search ends; and creations in other threads walk other shuffles, so
  * they seldom meet and cannot keep pushing each other along. */
+#include "engine/mpi/audit.h"
 #include "engine/mpi/comm.h"
 #include "engine/mpi/datatype.h"
 
@@ -153,6 +154,7 @@ bool mpi_context_agree(struct mpi_call *call, const struct coll_team *team, int3
 bool mpi_context_agree_on_child(struct mpi_call *call, int32_t tag, uint16_t *context)
 {
     struct coll_team everyone = mpi_comm_everyone(call->comm);
+    mpi_audit_call(call);
     return mpi_context_agree(call, &everyone, tag, seed_for_child(call), context);
 }
 
@@ -185,6 +187,7 @@ struct coll_schedule *mpi_context_plan_child(struct mpi_call *call, int32_t tag,
 {
     struct coll_team everyone = mpi_comm_everyone(call->comm);
     struct coll_schedule *schedule = coll_schedule_create(&everyone, tag);
+    mpi_audit_call(call);
     struct search *search = coll_schedule_memory(schedule, sizeof *search);
     *search =
         (struct search){call->mpi, seed_for_child(call), .agreed = agreed, .argument = argument};

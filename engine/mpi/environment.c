@@ -6,6 +6,7 @@
 #include "engine/base/gate.h"
 #include "engine/base/memory.h"
 #include "engine/engine.h"
+#include "engine/mpi/audit.h"
 #include "engine/mpi/background.h"
 #include "engine/mpi/comm.h"
 #include "engine/mpi/names.h"
@@ -52,6 +53,7 @@ static void start(int thread_level)
 
 static void stop(struct mpi *mpi)
 {
+    mpi_audit_finalize(mpi);
     mpi_background_let_go(mpi);
     current = NULL;
     finalized = true;

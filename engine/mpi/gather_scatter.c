@@ -1,10 +1,20 @@
 /* The collectives that move a block for each rank: gathers, scatters and all-to-alls. */
+#include "engine/mpi/audit.h"
 #include "engine/mpi/collective.h"
 #include "engine/mpi/side.h"
 
 static int peers_of(const struct mpi_call *call)
 {
     return call->comm != NULL ? mpi_comm_peers(call->comm) : 0;
+}
+
+/* `all` is NULL on a rank that has just its `own` block. */
+static void audit(const struct mpi_call *call, int root, bool varies, const struct coll_blocks *all,
+                  struct coll_buffer own)
+{
+    int64_t bytes =
+        all != NULL ? mpi_audit_bytes(all->type, all->count) : mpi_audit_bytes(own.type, own.count);
+    mpi_audit_collective(call, root, varies ? COLLECTIVE_UNKNOWN : bytes, MPI_OP_NULL);
 }
 
 /* ---- Plans. ---- */
@@ -21,6 +31,7 @@ static struct coll_schedule *plan_gather(struct mpi_call *call, int32_t tag, str
         !mpi_check_blocks(call, &recv, &all)) {
         return NULL;
     }
+    audit(call, root, recv.varies, role.root ? &all : NULL, own);
     struct coll_schedule *schedule = mpi_schedule_create(call, tag);
     const struct coll_operations *coll = mpi_operations(call);
     (recv.varies ? coll->gatherv : coll->gather)(schedule, own, all, root);
@@ -39,6 +50,7 @@ static struct coll_schedule *plan_scatter(struct mpi_call *call, int32_t tag, st
         !mpi_check_block(call, &recv, &own)) {
         return NULL;
     }
+    audit(call, root, send.varies, role.root ? &all : NULL, own);
     struct coll_schedule *schedule = mpi_schedule_create(call, tag);
     const struct coll_operations *coll = mpi_operations(call);
     (send.varies ? coll->scatterv : coll->scatter)(schedule, all, own, root);
@@ -64,6 +76,7 @@ static struct coll_schedule *plan_allgather(struct mpi_call *call, int32_t tag,
         !mpi_check_blocks(call, &recv, &all)) {
         return NULL;
     }
+    audit(call, COLLECTIVE_UNKNOWN, recv.varies, &all, own);
     struct coll_schedule *schedule = mpi_schedule_create(call, tag);
     const struct coll_operations *coll = mpi_operations(call);
     (recv.varies ? coll->allgatherv : coll->allgather)(schedule, own, all);
@@ -79,6 +92,7 @@ static struct coll_schedule *plan_alltoall(struct mpi_call *call, int32_t tag, s
         !mpi_check_apart(call, out.base, in.base, in.count > 0 ? out.count : 0)) {
         return NULL;
     }
+    audit(call, COLLECTIVE_UNKNOWN, recv.varies, &in, (struct coll_buffer){0});
     struct coll_schedule *schedule = mpi_schedule_create(call, tag);
     const struct coll_operations *coll = mpi_operations(call);
     (recv.varies ? coll->alltoallv : coll->alltoall)(schedule, out, in);

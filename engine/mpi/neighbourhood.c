@@ -1,4 +1,5 @@
 /* The collectives that move a block along each edge of a topology. */
+#include "engine/mpi/audit.h"
 #include "engine/mpi/collective.h"
 #include "engine/mpi/side.h"
 #include "engine/mpi/topology.h"
@@ -15,6 +16,7 @@ static struct coll_schedule *plan(struct mpi_call *call, int32_t tag, struct mpi
         !mpi_check_blocks(call, &send, &out) || !mpi_check_blocks(call, &recv, &in)) {
         return NULL;
     }
+    mpi_audit_call(call);
     struct coll_schedule *schedule = mpi_schedule_create(call, tag);
     coll_neighbours(schedule, &edges, out, same_to_all, in);
     return schedule;

@@ -144,6 +144,17 @@ void *object_find(const struct object_table *table, int handle)
     return object->handle == handle ? object : NULL;
 }
 
+void *object_next(const struct object_table *table, uint32_t *cursor)
+{
+    while (*cursor < table->count) {
+        struct object *object = object_at(table, (*cursor)++);
+        if (object->handle != 0) {
+            return object;
+        }
+    }
+    return NULL;
+}
+
 static bool goes_by_age(enum object_kind kind)
 {
     return kind == OBJECT_REQUEST || kind == OBJECT_MESSAGE;

@@ -79,6 +79,9 @@ void object_destroy(struct object_table *table, struct object *object);
 /* NULL for a handle that names nothing. */
 void *object_find(const struct object_table *table, int handle);
 
+/* Gives each live object, then NULL. Start with *cursor at 0. */
+void *object_next(const struct object_table *table, uint32_t *cursor);
+
 /* Turns the name of one of the calling thread's requests or messages into its age, and back. Other
  * names are returned as they are. */
 int64_t object_age_of(enum object_kind kind, int64_t name);

@@ -1,5 +1,6 @@
 /* The collectives that combine values. */
 #include "engine/base/memory.h"
+#include "engine/mpi/audit.h"
 #include "engine/mpi/collective.h"
 
 struct reduction {
@@ -66,6 +67,12 @@ static bool begin_reduction(struct mpi_call *call, struct reduction *reduction, 
            check_reduction(call, reduction, (size_t)count, (size_t)count);
 }
 
+static void audit(const struct mpi_call *call, int root, const struct reduction *reduction)
+{
+    mpi_audit_collective(call, root, mpi_audit_bytes(reduction->input.type, reduction->input.count),
+                         reduction->op_handle);
+}
+
 /* ---- Plans. ---- */
 
 static struct coll_schedule *plan_reduce(struct mpi_call *call, int32_t tag,
@@ -77,6 +84,7 @@ static struct coll_schedule *plan_reduce(struct mpi_call *call, int32_t tag,
         !mpi_check_root(call, root)) {
         return NULL;
     }
+    audit(call, root, &reduction);
     struct coll_schedule *schedule = mpi_schedule_create(call, tag);
     mpi_operations(call)->reduce(schedule, reduction.input, reduction.recvbuf, reduction.op, root);
     return schedule;
@@ -89,6 +97,7 @@ static struct coll_schedule *plan_allreduce(struct mpi_call *call, int32_t tag,
     if (!begin_reduction(call, &reduction, count, true, true)) {
         return NULL;
     }
+    audit(call, COLLECTIVE_UNKNOWN, &reduction);
     struct coll_schedule *schedule = mpi_schedule_create(call, tag);
     mpi_operations(call)->allreduce(schedule, reduction.input, reduction.recvbuf, reduction.op);
     return schedule;
@@ -105,6 +114,7 @@ static struct coll_schedule *plan_scan(struct mpi_call *call, int32_t tag,
     if (!begin_reduction(call, &reduction, count, true, receives) || !mpi_check_intra(call)) {
         return NULL;
     }
+    audit(call, COLLECTIVE_UNKNOWN, &reduction);
     struct coll_schedule *schedule = mpi_schedule_create(call, tag);
     (exclusive ? coll_exscan : coll_scan)(schedule, reduction.input, reduction.recvbuf,
                                           reduction.op);
@@ -120,6 +130,7 @@ static struct coll_schedule *plan_parts(struct mpi_call *call, int32_t tag,
         !check_reduction(call, reduction, total, (size_t)counts[team->rank])) {
         return NULL;
     }
+    audit(call, COLLECTIVE_UNKNOWN, reduction);
     struct coll_schedule *schedule = mpi_schedule_create(call, tag);
     mpi_operations(call)->reduce_scatter(schedule, reduction->input, reduction->recvbuf, counts,
                                          reduction->op);

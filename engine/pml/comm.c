@@ -70,6 +70,7 @@ struct pml_comm *pml_comm_open(struct pml *pml, uint16_t context, int32_t rank, 
 
 static void free_comm(struct pml_comm *comm)
 {
+    pml_audit_comm(comm);
     struct pml_peer *peer = NULL;
     for (size_t cursor = 0; (peer = map_next(&comm->peers, &cursor)) != NULL;) {
         comm->pml->unexpected_count -= list_length(&peer->unexpected);

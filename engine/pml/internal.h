@@ -249,6 +249,11 @@ struct bml_peer *pml_routes(struct pml_peer *peer);
 void pml_comm_release(struct pml_comm *comm);
 void pml_comms_destroy(struct pml *pml);
 
+/* ---- leftovers.c: each reports what is about to be thrown away. ---- */
+
+void pml_audit_comm(const struct pml_comm *comm);
+void pml_audit(struct pml *pml);
+
 /* ---- match.c ---- */
 
 void pml_match_arrival(struct pml *pml, struct btl_endpoint *from, const union pml_header *header,

@@ -174,6 +174,7 @@ struct pml *pml_create(struct btl_context *context, struct bml *bml)
 void pml_destroy(struct pml *pml)
 {
     gate_on_inspect(NULL, pml);
+    pml_audit(pml);
     pml_comms_destroy(pml);
     pml_arrivals_free(pml, &pml->early);
     map_clear(&pml->named);

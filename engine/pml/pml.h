@@ -92,6 +92,9 @@ void pml_progress(struct pml_comm *comm);
  * meaningful only after a wait or test has seen the request complete. */
 void pml_request_release(struct pml_request *request, struct pml_status *status);
 
+/* Makes a finding of a request that `thread` started and the program never completed. */
+void pml_report_unfinished(const struct pml_request *request, uint32_t thread);
+
 /* A message that a matched probe has taken, so that no receive can match it. */
 struct pml_arrival;
 

@@ -24,6 +24,7 @@ static enum hangar_status fill_frag(struct pml_rdma_frag *frag, struct pml_reque
         .offset = offset,
         .transfer = {.local = local, .bytes = bytes},
     };
+    pool_assign(frag, request);
     if (gate_fault(FAULT_REGISTRATION, endpoint->peer) == NULL) {
         frag->transfer.registration = btl->ops->register_memory(btl, local, bytes);
     }

@@ -259,6 +259,7 @@ void pml_send_by_copy(struct pml_request *request, size_t offset, size_t bytes)
     if (bytes > 0) {
         struct pml_range *range = pool_get_past_ceiling(&pml->pools[POOL_SEND_RANGES]);
         *range = (struct pml_range){.offset = offset, .bytes = bytes};
+        pool_assign(range, request);
         list_push_back(&request->send.ranges, &range->node);
     }
     if (!request->queued && !send_ranges(request)) {

@@ -165,7 +165,7 @@ static void log_event(struct gate_thread *self, const struct inbox_event *event)
 static void hand_up(struct inbox *inbox, struct inbox_event *event)
 {
     if (!inbox->rank->job_may_cut || !detour_cut(&inbox->detour, event)) {
-        event->source->handle(event->source, event);
+        gate_handle_event(gate_self, event);
     }
 }
 
