@@ -6,6 +6,8 @@
 #pragma GCC diagnostic ignored "-Wshadow" // In C++ board_rank() hides its struct.
 extern "C" {
 #include "engine/base/gate.h"
+#include "engine/base/inbox.h"
+#include "engine/base/lock.h"
 #include "engine/base/map.h"
 #include "engine/base/pool.h"
 #include "engine/pml/headers.h"
