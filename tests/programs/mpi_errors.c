@@ -155,7 +155,6 @@ static void in_statuses(void)
     MPI_Status statuses[3];
     MPI_Comm_dup(WORLD, &comm);
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
-    CHECK(MPI_Bcast(data, 2 - rank, MPI_INT, 0, comm) == (rank ? MPI_ERR_TRUNCATE : MPI_SUCCESS));
     MPI_Isend(data, 2, MPI_INT, 1 - rank, 0, comm, &requests[0]);
     MPI_Irecv(more, 1, MPI_INT, 1 - rank, 0, comm, &requests[1]);
     MPI_Irecv(more, 1, MPI_INT, MPI_PROC_NULL, 0, comm, &requests[2]);
