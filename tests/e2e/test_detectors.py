@@ -70,12 +70,18 @@ def test_collectives_that_differ_and_finish(hangar, world, messages):
     trace, run = record(hangar, world, 1, "-np", 3, *TCP, messages, "mismatches")
     root, size, reduces = lines(MESSAGES, "ROOT", "SIZE", "REDUCES")
     assert sorted(summary(run.expect(111))) == [
-        ("collective-mismatch", rank, line, line) for rank, line in enumerate([reduces, root, size])]
+        ("collective-mismatch", rank, line, line)
+        for rank, line in enumerate([reduces, root, size])]
     texts = {finding["rank"]: finding["text"] for finding in run.json["findings"]}
     assert "with MPI_MAX, where rank 1 calls MPI_Allreduce with MPI_SUM" in texts[0]
     assert "with root 1, where rank 0 calls MPI_Bcast with root 0" in texts[1]
     assert "of 8 bytes, where rank 0 calls MPI_Bcast of 4 bytes" in texts[2]
     assert_found_again(hangar, trace, run, messages)
+
+
+def test_a_size_that_differs_is_a_finding_even_if_its_error_is_returned(hangar, world, messages):
+    run = hangar("run", "--on", world, "-np", 3, messages, "truncated").expect(111)
+    assert [entry[:2] for entry in summary(run)] == [("collective-mismatch", 2)]
 
 
 def test_a_difference_late_in_a_long_run(hangar, messages):
@@ -131,6 +137,18 @@ def test_a_hang_at_a_ceiling_names_the_site_that_leaks(hangar, messages):
     run = hangar("run", "-np", 3, *LEAK, "--mca", "pml_ob1_free_list_max", 8, messages, "large")
     assert "with 8 items taken in pml_rdma_frag_create (rdma.c:" in run.expect(110).json["cause"]
     assert [finding["kind"] for finding in run.json["findings"]] == ["leak"]
+
+
+def test_recursion_shows_one_round_and_the_depth(hangar, world, messages):
+    job = ["-np", 3, "--mca", "btl", "self,vader", "--fault", "empty-pool:rank=0,for=100ms",
+           messages, "backlog"]
+    trace, run = record(hangar, world, 1, "--defect", "ob1-pending-recursion", *job)
+    [finding] = run.expect(111).json["findings"]
+    functions = [frame["function"] for frame in finding["stacks"][0]["stack"]]
+    assert finding["kind"] == "recursion" and functions.count("pml_retry_pending") == 1
+    assert_found_again(hangar, trace, run, messages)
+    fixed = hangar("run", "--on", world, *job).expect(0)
+    assert 5 * fixed.json["engine_stack_bytes"] < run.json["engine_stack_bytes"]
 
 
 def test_output_that_cannot_be_written_is_an_error(hangar, world):

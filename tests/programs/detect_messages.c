@@ -20,6 +20,15 @@ static void mismatches(void)
     MPI_Allreduce(in, out, 1, MPI_INT, rank == 0 ? MPI_MAX : MPI_SUM, duplicate()); /* REDUCES */
 }
 
+static void truncated(void)
+{
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    int error = MPI_Bcast(in, rank == 2 ? 1 : 2, MPI_INT, 0, duplicate());
+    if (error != (rank == 2 ? MPI_ERR_TRUNCATE : MPI_SUCCESS)) {
+        abort();
+    }
+}
+
 static void late_skip(void)
 {
     for (int i = 0; i < 300; i++) {
@@ -89,6 +98,25 @@ static void tidy(void)
     }
 }
 
+/* Correct too: many small sends at once, which queue in a shortage. */
+static void backlog(void)
+{
+    enum {
+        COUNT = 500
+    };
+    MPI_Request requests[COUNT];
+    for (int i = 0; i < COUNT && rank < 2; i++) {
+        if (rank == 0) {
+            MPI_Isend(in, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &requests[i]);
+        } else {
+            MPI_Recv(out, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        }
+    }
+    if (rank == 0) {
+        MPI_Waitall(COUNT, requests, MPI_STATUSES_IGNORE);
+    }
+}
+
 /* Correct too: large messages, which take RDMA fragments. */
 static void large(void)
 {
@@ -111,9 +139,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"mismatches", mismatches}, {"late-skip", late_skip}, {"forgotten", forgotten},
-                 {"other-call", other_call}, {"leftovers", leftovers}, {"tidy", tidy},
-                 {"one-send", one_send},     {"large", large}};
+    } cases[] = {{"mismatches", mismatches}, {"late-skip", late_skip},
+                 {"forgotten", forgotten},   {"other-call", other_call},
+                 {"leftovers", leftovers},   {"tidy", tidy},
+                 {"one-send", one_send},     {"truncated", truncated},
+                 {"backlog", backlog},       {"large", large}};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (size_t i = 0; i < sizeof(cases) / sizeof(cases[0]); i++) {
