@@ -6,6 +6,7 @@
 #include "engine/base/defect.h"
 #include "engine/base/gate.h"
 #include "engine/base/memory.h"
+#include "engine/base/usage.h"
 #include "engine/base/verbose.h"
 #include "engine/pml/instance.h"
 #include "engine/runtime/client.h"
@@ -120,6 +121,9 @@ struct engine *engine_start(enum engine_threads threads)
     const struct world_place *place = gate_place();
     const struct job *job = &place->board->job;
     struct hangar_error error;
+    if (job->params.memory.accounting) {
+        usage_start();
+    }
     struct engine *engine = memory_zeroed(1, sizeof(*engine));
     engine->record = board_rank(place->board, place->rank);
     engine->record->init_thread = gate_thread_record()->id;

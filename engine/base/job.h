@@ -7,6 +7,7 @@
 
 #include "engine/base/fault.h"
 #include "engine/base/params.h"
+#include "engine/base/shared.h"
 
 /* Raise it with any change that alters the schedule stream of some run. */
 #define HANGAR_PROTOCOL_REVISION 1
@@ -36,6 +37,7 @@ struct job {
     uint8_t secret[JOB_SECRET_BYTES]; /* Proves that a connection comes from this job. */
     uint32_t server_address;          /* The runtime server, in network byte order. */
     uint16_t server_port;             /* Likewise; 0 when a lone rank runs without a launcher. */
+    ATOMIC(int64_t) server_bytes;     /* What its records take. The server keeps this up to date. */
     uint32_t ring_bytes; /* Each stream's ring, a power of two; 0 when not recording. */
     enum job_forcing forcing;
     bool played;   /* The calls come from the trace: there is no program. */

@@ -4,11 +4,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+static void (*observe)(const void *block, size_t bytes);
+
+void memory_observe(void (*observer)(const void *block, size_t bytes))
+{
+    observe = observer;
+}
+
 static void *checked(void *memory, size_t count, size_t item_bytes)
 {
     if (memory == NULL) {
         fprintf(stderr, "hangar: out of memory (%zu items of %zu bytes)\n", count, item_bytes);
         abort();
+    }
+    if (observe != NULL) {
+        observe(memory, count * item_bytes);
     }
     return memory;
 }
@@ -25,6 +35,9 @@ void *memory_zeroed(size_t count, size_t item_bytes)
 
 void *memory_resize(void *old, size_t count, size_t item_bytes)
 {
+    if (observe != NULL) {
+        observe(old, 0);
+    }
     return checked(reallocarray(old, max_size(count, 1), max_size(item_bytes, 1)), count,
                    item_bytes);
 }

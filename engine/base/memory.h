@@ -12,6 +12,10 @@ __attribute__((returns_nonnull)) void *memory_zeroed(size_t count, size_t item_b
 __attribute__((returns_nonnull)) void *memory_resize(void *old, size_t count, size_t item_bytes);
 __attribute__((returns_nonnull)) void *memory_copy(const void *source, size_t bytes);
 
+/* From now on `observer` hears of each block that these give out, and with 0 bytes of one that is
+ * about to be resized. Call it while there is one thread. */
+void memory_observe(void (*observer)(const void *block, size_t bytes));
+
 static inline size_t min_size(size_t a, size_t b)
 {
     return a < b ? a : b;

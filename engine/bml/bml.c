@@ -60,6 +60,7 @@ void bml_close(struct bml *bml)
 {
     struct bml_peer *peer = NULL;
     for (size_t cursor = 0; (peer = map_next(&bml->peers, &cursor)) != NULL;) {
+        free(peer->host_name);
         free(peer);
     }
     map_clear(&bml->peers);
@@ -150,6 +151,17 @@ static void log_route(const struct bml_route *route, int32_t rank)
     }
 }
 
+static void name_host(const struct bml *bml, struct bml_peer *peer, int32_t rank)
+{
+    const struct board *board = bml->context->place.board;
+    if (board->job.host_count < bml->context->params->memory.hostname_cutoff) {
+        const char *name = board_host(board, board_rank(board, (uint32_t)rank)->host)->name;
+        peer->host_name = memory_copy(name, strlen(name) + 1);
+    }
+    verbose_log(VERBOSE_BML, VERBOSE_EVENTS, "set up rank %d, on %s", rank,
+                peer->host_name != NULL ? peer->host_name : "an unknown host");
+}
+
 static struct bml_peer *add_peer(struct bml *bml, int32_t rank)
 {
     struct bml_route routes[BML_MAX_BTLS];
@@ -161,6 +173,7 @@ static struct bml_peer *add_peer(struct bml *bml, int32_t rank)
     peer->route_count = count;
     memcpy(peer->routes, routes, count * sizeof(routes[0]));
     mark_eager_routes(peer);
+    name_host(bml, peer, rank);
     for (size_t i = 0; i < count; i++) {
         log_route(&peer->routes[i], rank);
     }

@@ -18,6 +18,7 @@ struct bml_route {
 
 /* The routes of the highest exclusivity that reach the peer. */
 struct bml_peer {
+    char *host_name; /* For the log. NULL from orte_hostname_cutoff on. */
     size_t next_eager;
     size_t route_count;
     struct bml_route routes[];

@@ -786,6 +786,12 @@ HANGAR_MPI_FUNCTION(int, MPI_Win_free_keyval, (int *keyval));
 HANGAR_MPI_FUNCTION(int, MPI_Win_get_attr, (MPI_Win win, int keyval, void *value, int *flag));
 HANGAR_MPI_FUNCTION(int, MPI_Win_set_attr, (MPI_Win win, int keyval, void *value));
 
+/* ---- Hangar's own. ---- */
+
+/* With --mca mpi_memory_accounting 1: this rank's bytes of "heap", "pools" or "registered"
+ * buffers, its number of "queue_pairs", or the bytes of the "launcher". Otherwise -1. */
+__attribute__((visibility("default"))) long long hangar_memory_usage(const char *what);
+
 #undef HANGAR_MPI_FUNCTION
 
 #ifdef __cplusplus

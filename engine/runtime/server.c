@@ -42,7 +42,7 @@ struct fence {
 };
 
 struct runtime_server {
-    const struct job *job;
+    struct job *job;
     struct evconnlistener *listener;
     struct member *members;
     struct list connections, fences;
@@ -73,6 +73,7 @@ static void announce_end(struct runtime_server *server, const struct member *cau
 static void defer(struct list *list, struct member *asker, uint32_t request, const uint8_t *key)
 {
     struct deferred *deferred = memory_zeroed(1, sizeof(*deferred));
+    asker->connection->server->job->server_bytes += sizeof(*deferred);
     deferred->asker = asker;
     deferred->request = request;
     if (key != NULL) {
@@ -81,15 +82,16 @@ static void defer(struct list *list, struct member *asker, uint32_t request, con
     list_push_back(list, &deferred->node);
 }
 
-static void free_deferred(struct list *list)
+static void free_deferred(struct runtime_server *server, struct list *list)
 {
     struct list *node = NULL;
     while ((node = list_pop_front(list)) != NULL) {
+        server->job->server_bytes -= sizeof(struct deferred);
         free(container_of(node, struct deferred, node));
     }
 }
 
-static void answer_gets(struct member *owner)
+static void answer_gets(struct runtime_server *server, struct member *owner)
 {
     list_for_each (node, &owner->gets) {
         const struct deferred *get = container_of(node, struct deferred, node);
@@ -101,7 +103,7 @@ static void answer_gets(struct member *owner)
         }
         send_to(get->asker, reply, entry != NULL ? entry->value : NULL);
     }
-    free_deferred(&owner->gets);
+    free_deferred(server, &owner->gets);
 }
 
 static struct fence *fence_numbered(struct runtime_server *server, uint32_t ordinal)
@@ -118,10 +120,10 @@ static struct fence *fence_numbered(struct runtime_server *server, uint32_t ordi
     return fence;
 }
 
-static void free_fence(struct fence *fence)
+static void free_fence(struct runtime_server *server, struct fence *fence)
 {
     list_remove(&fence->node);
-    free_deferred(&fence->requests);
+    free_deferred(server, &fence->requests);
     free(fence);
 }
 
@@ -136,7 +138,7 @@ static void enter_fence(struct runtime_server *server, struct member *member, ui
         const struct deferred *entry = container_of(node, struct deferred, node);
         send_to(entry->asker, (struct runtime_header){RUNTIME_DONE, entry->request, 0, 0}, NULL);
     }
-    free_fence(fence);
+    free_fence(server, fence);
 }
 
 static bool greet(struct connection *connection, const struct runtime_header *header,
@@ -163,9 +165,21 @@ static bool serve_get(struct runtime_server *server, struct member *asker,
     struct member *owner = &server->members[header->rank];
     defer(&owner->gets, asker, header->request, key);
     if (owner->committed) {
-        answer_gets(owner);
+        answer_gets(server, owner);
     }
     return true;
+}
+
+static bool serve_put(struct runtime_server *server, struct member *member,
+                      const struct runtime_header *header, const uint8_t *payload)
+{
+    if (header->payload_bytes < RUNTIME_KEY_BYTES) {
+        return false;
+    }
+    size_t value_bytes = header->payload_bytes - RUNTIME_KEY_BYTES;
+    server->job->server_bytes += (int64_t)(sizeof(struct modex_entry) + value_bytes);
+    return modex_add(&member->modex, (const char *)payload, payload + RUNTIME_KEY_BYTES,
+                     value_bytes) == HANGAR_OK;
 }
 
 /* False if the message breaks the protocol. */
@@ -174,12 +188,10 @@ static bool serve(struct runtime_server *server, struct member *member,
 {
     switch (header->type) {
     case RUNTIME_PUT:
-        return header->payload_bytes >= RUNTIME_KEY_BYTES &&
-               modex_add(&member->modex, (const char *)payload, payload + RUNTIME_KEY_BYTES,
-                         header->payload_bytes - RUNTIME_KEY_BYTES) == HANGAR_OK;
+        return serve_put(server, member, header, payload);
     case RUNTIME_COMMIT:
         member->committed = true;
-        answer_gets(member);
+        answer_gets(server, member);
         return true;
     case RUNTIME_GET:
         return serve_get(server, member, header, payload);
@@ -209,6 +221,7 @@ static void close_connection(struct connection *connection)
     }
     list_remove(&connection->node);
     bufferevent_free(connection->socket);
+    connection->server->job->server_bytes -= sizeof(*connection);
     free(connection);
 }
 
@@ -254,6 +267,7 @@ static void on_accepted(struct evconnlistener *listener, evutil_socket_t fd,
         return;
     }
     struct connection *connection = memory_zeroed(1, sizeof(*connection));
+    server->job->server_bytes += sizeof(*connection);
     connection->server = server;
     connection->socket = socket;
     list_push_back(&server->connections, &connection->node);
@@ -281,6 +295,7 @@ struct runtime_server *runtime_server_start(struct event_base *events, struct jo
     job->server_port = address.sin_port;
     server->job = job;
     server->members = memory_zeroed(job->rank_count, sizeof(*server->members));
+    job->server_bytes = (int64_t)(sizeof(*server) + job->rank_count * sizeof(*server->members));
     for (uint32_t rank = 0; rank < job->rank_count; rank++) {
         list_init(&server->members[rank].gets);
     }
@@ -296,10 +311,10 @@ void runtime_server_stop(struct runtime_server *server)
         close_connection(container_of(node, struct connection, node));
     }
     list_for_each (node, &server->fences) {
-        free_fence(container_of(node, struct fence, node));
+        free_fence(server, container_of(node, struct fence, node));
     }
     for (uint32_t rank = 0; rank < server->job->rank_count; rank++) {
-        free_deferred(&server->members[rank].gets);
+        free_deferred(server, &server->members[rank].gets);
         modex_clear(&server->members[rank].modex);
     }
     evconnlistener_free(server->listener);

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 
+#include "engine/base/usage.h"
 #include "engine/rcache/index.h"
 #include "replay/interpose/interpose.h"
 
@@ -30,6 +31,7 @@ INTERPOSED void free(void *block)
         finding = false;
     }
     forget_block(block);
+    usage_forget(block);
     ((void (*)(void *))atomic_load_explicit(&next_free, memory_order_relaxed))(block);
 }
 

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "engine/base/memory.h"
+#include "engine/base/usage.h"
 
 /* What a send buffer holds while it is free. */
 struct openib_spare {
@@ -34,6 +35,7 @@ static const struct openib_slab *add_slab(struct openib *openib, size_t bytes)
         munmap(base, bytes);
         return NULL;
     }
+    usage_add(USAGE_REGISTERED, (int64_t)bytes);
     struct openib_slab slab = {openib->slabs, base, bytes, memory};
     openib->slabs = memory_copy(&slab, sizeof(slab));
     return openib->slabs;
@@ -108,6 +110,7 @@ void openib_free_buffers(struct openib *openib)
     while (openib->slabs != NULL) {
         struct openib_slab *slab = openib->slabs;
         openib->slabs = slab->next;
+        usage_add(USAGE_REGISTERED, -(int64_t)slab->bytes);
         munmap(slab->base, slab->bytes);
         free(slab);
     }

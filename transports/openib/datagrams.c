@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "engine/base/memory.h"
+#include "engine/base/usage.h"
 
 enum {
     DEPTH = 64,
@@ -57,6 +58,7 @@ static bool create_queues(struct datagrams *datagrams, const struct openib_port 
                                           .qp_type = IBV_QPT_UD,
                                           .sq_sig_all = 1};
     datagrams->qp = ibv_create_qp(port->pd, &attributes);
+    usage_add(USAGE_QUEUE_PAIRS, datagrams->qp != NULL);
     return datagrams->qp != NULL;
 }
 
@@ -97,6 +99,7 @@ struct datagrams *datagrams_open(const struct openib_port *port)
 void datagrams_close(struct datagrams *datagrams)
 {
     if (datagrams->qp != NULL) {
+        usage_add(USAGE_QUEUE_PAIRS, -1);
         ibv_destroy_qp(datagrams->qp);
     }
     if (datagrams->memory != NULL) {

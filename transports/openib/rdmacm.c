@@ -13,6 +13,7 @@
 #include <string.h>
 
 #include "engine/base/memory.h"
+#include "engine/base/usage.h"
 
 enum {
     THROWAWAY = RECEIVE_QUEUES_MAX, /* In place of a queue. */
@@ -79,6 +80,7 @@ static bool check(const struct attempt *attempt, int result, const char *step)
 static void end_attempt(struct attempt *attempt)
 {
     if (attempt->id != NULL && attempt->id->qp != NULL) {
+        usage_add(USAGE_QUEUE_PAIRS, -1);
         rdma_destroy_qp(attempt->id);
     }
     if (attempt->id != NULL) {
@@ -101,6 +103,7 @@ static bool create_pair(struct attempt *attempt)
                "create a queue pair")) {
         return false;
     }
+    usage_add(USAGE_QUEUE_PAIRS, 1);
     if (!throwaway) {
         openib_connection_adopt(connection, attempt->queue, attempt->id->qp);
     }

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "engine/base/memory.h"
+#include "engine/base/usage.h"
 #include "transports/openib/datagrams.h"
 
 enum {
@@ -85,6 +86,7 @@ static bool create_pair(struct peer *peer, uint32_t queue)
     if (qp == NULL) {
         return check(peer, errno, "create a queue pair");
     }
+    usage_add(USAGE_QUEUE_PAIRS, 1);
     openib_connection_adopt(peer->connection, queue, qp);
     struct ibv_qp_attr init = {.qp_state = IBV_QPS_INIT,
                                .qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE,
@@ -286,6 +288,7 @@ static void free_peer(struct peer *peer)
     struct openib_connection *connection = peer->connection;
     for (uint32_t queue = 0; queue < connection->wire->params->queues.count; queue++) {
         if (connection->pairs[queue].qp != NULL) {
+            usage_add(USAGE_QUEUE_PAIRS, -1);
             ibv_destroy_qp(connection->pairs[queue].qp);
         }
     }

@@ -17,6 +17,10 @@ static const struct param table[] = {
             "Do not wait in MPI_Init for the exchange of addresses"),
     BOOLEAN("pmix_base_collect_data", collect_data, true,
             "With an asynchronous exchange, still run its fence, in the background"),
+    INTEGER("orte_hostname_cutoff", memory.hostname_cutoff, 1000, 0, UINT32_MAX,
+            "In a job with fewer hosts, a rank keeps the host name of each peer that it sets up"),
+    BOOLEAN("mpi_memory_accounting", memory.accounting, false,
+            "Count what each rank's engine holds, for hangar_memory_usage()"),
 
     {"mca_base_param_files", PARAM_TEXT, FIELD(launcher.param_files), "",
      "Files to read in place of the user's and the system's, or none", .local = true},

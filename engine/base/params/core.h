@@ -9,6 +9,11 @@ struct pml_params {
     int64_t send_pipeline_depth, recv_pipeline_depth, unexpected_limit;
 };
 
+struct memory_params {
+    bool accounting;
+    int64_t hostname_cutoff;
+};
+
 struct launcher_params {
     char param_files[PARAM_TEXT_BYTES], show_mca_params[PARAM_TEXT_BYTES];
 };

@@ -17,6 +17,7 @@ struct params {
     bool async_modex, collect_data, preconnect_all, yield_when_idle;
     int64_t verbosity[VERBOSE_TOPIC_COUNT];
     struct launcher_params launcher;
+    struct memory_params memory;
     struct pml_params ob1;
     struct coll_params coll;
     struct explore_params explore;

@@ -1,0 +1,27 @@
+"""Per-rank accounting, as the memprobe scenario prints it."""
+import pytest
+from harness import count
+
+
+def probe(hangar, *options):
+    output = hangar("run", "memprobe", *options, timeout=3600).expect(0).stdout
+    return {" ".join(line.split()[:-1]): float(line.split()[-1]) for line in output.splitlines()}
+
+
+def test_memory_means_the_same_in_sim_and_on_a_real_kernel(hangar):
+    job = ["-np", 4, "--mca", "btl", "self,tcp", "--mca", "pml_ob1_free_list_num", 64]
+    simulated, real = probe(hangar, *job), probe(hangar, *job, "--on", "host")
+    assert simulated["heap after barrier"] == pytest.approx(real["heap after barrier"], rel=0.2)
+    assert simulated["pools after barrier"] == pytest.approx(real["pools after barrier"], rel=0.2)
+    assert real["pools after barrier"] > real["pools after init"]
+    assert set(probe(hangar, "-np", 2, "--mca", "mpi_memory_accounting", 0).values()) >= {-1}
+
+
+def test_a_rank_pays_only_for_the_peers_that_it_meets(hangar):
+    ranks = count(64, 4096)
+    small, large = probe(hangar, "-np", 4), probe(hangar, "-np", ranks)
+    assert large["heap after init"] == pytest.approx(small["heap after init"], rel=0.05)
+    partners = ranks.bit_length() - 1
+    assert large["queue_pairs after barrier"] >= 1 + 4 * partners
+    assert large["queue_pairs after barrier"] <= 1 + 4 * (partners + 2)
+    assert large["launcher after init"] > small["launcher after init"] * ranks / 8
