@@ -5,8 +5,4 @@ add_library(hangar_base STATIC
     map.c memory.c params.c sites.c status.c ${parameter_groups})
 set_target_properties(hangar_base PROPERTIES C_VISIBILITY_PRESET hidden)
 
-<<<<<<< HEAD
-hangar_engine_sources(collective_log.c notes.c pool.c pool_audit.c teardown.c verbose.c)
-=======
-hangar_engine_sources(notes.c pool.c usage.c verbose.c)
->>>>>>> 7a42a5c (Count what each rank holds, and add memprobe)
+hangar_engine_sources(collective_log.c notes.c pool.c pool_audit.c teardown.c usage.c verbose.c)

@@ -5,15 +5,12 @@
 #include <stdlib.h>
 
 #include "engine/base/memory.h"
-<<<<<<< HEAD
 #include "engine/base/pool_audit.h"
+#include "engine/base/usage.h"
 
 enum {
     FIRST_SAMPLE = 4
 };
-=======
-#include "engine/base/usage.h"
->>>>>>> 7a42a5c (Count what each rank holds, and add memprobe)
 
 struct pool_chunk {
     struct pool_chunk *next;
@@ -57,12 +54,8 @@ static void grow(struct pool *pool)
 {
     bool first = pool->chunks == NULL && pool->limits.initial > 0;
     size_t count = (size_t)(first ? pool->limits.initial : pool->limits.increment);
-<<<<<<< HEAD
     struct pool_chunk *chunk = memory_alloc(sizeof(*chunk) + count * slot_bytes(pool));
-=======
-    struct pool_chunk *chunk = memory_alloc(sizeof(*chunk) + count * pool->item_bytes);
     usage_classify(chunk, USAGE_POOLS);
->>>>>>> 7a42a5c (Count what each rank holds, and add memprobe)
     chunk->next = pool->chunks;
     chunk->count = chunk->untouched = count;
     pool->chunks = chunk;
