@@ -11,7 +11,7 @@ P_ONLY = "receive_queues=P,128,16,8,4:P,12288,8,4,2"
 S_ONLY = "receive_queues=S,256,16,8,4:S,12288,16,8,4 ib_min_rnr_timer=10"
 MIXED = "receive_queues=P,128,32,16,8:S,2048,64,32,8:S,65536,32,16,4"
 FEW = "free_list_max=32"
-SOAK_ON_ROCE = count("sim", "sim roce")  # A job in the emulated guest costs about 8 CPU-seconds.
+SOAK_ON_ROCE = count("sim", "sim roce")
 
 # The BTL, its worlds, the suites that it must run besides Sends, and its parameters without their
 # btl_<name>_ prefix. Where Threads is not listed, the job runs with MPI_THREAD_SINGLE.
@@ -28,6 +28,13 @@ CONFIGURATIONS = [
     ("openib", "sim roce", "Put Get Hold Shortage", f"cpc_include=rdmacm {P_ONLY} {FEW}"),
     ("openib", "sim roce", "Put Get Hold Threads", f"cpc_include=rdmacm {MIXED}"),
 ]
+
+# Emulation is dear, so in CI each job on roce has the cases that its queues bear on most.
+SAMPLE_ON_ROCE = {
+    S_ONLY: "FirstContact.*:Sends.FloodIntoOneRank*:Hold.*:Shortage.*",
+    P_ONLY: "FirstContact.*:Sends.FloodIntoOneRank*:Sends.EverySize*:Hold.*",
+    MIXED: "FirstContact.*:Sends.OrderHolds*:Put.*:Get.*:Threads.*",
+}
 
 
 def cases():
@@ -47,9 +54,13 @@ def mca_options(btl, parameters):
 
 @pytest.mark.parametrize("btl, where, seed, suites, parameters", list(cases()))
 def test_contract(hangar, btl, where, seed, suites, parameters):
-    threads = [] if "Threads" in suites else ["--single-threaded"]
+    flags = [] if "Threads" in suites else ["--single-threaded"]
+    suites = suites | ({"Sends"} if btl == "self" else {"Sends", "FirstContact"})
+    if where == "roce" and count(True, False):
+        [sample] = [names for queues, names in SAMPLE_ON_ROCE.items() if queues in parameters]
+        flags.append(f"--gtest_filter={sample}")
+        suites = set(re.findall(r"(\w+)\.", sample))
     run = hangar("run", "--on", where, "--seed", seed, "-np", RANKS, *mca_options(btl, parameters),
-                 SUITE, "--gtest_color=no", *threads, timeout=300).expect(0)
+                 SUITE, "--gtest_color=no", *flags, timeout=300).expect(0)
     assert run.stdout.count("[  PASSED  ]") == RANKS
-    always = {"Sends"} if btl == "self" else {"Sends", "FirstContact"}
-    assert set(re.findall(rf"\[ +OK \] (\w+)\.\w+/{btl} ", run.stdout)) == always | suites
+    assert set(re.findall(rf"\[ +OK \] (\w+)\.\w+/{btl} ", run.stdout)) == suites

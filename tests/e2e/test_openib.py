@@ -32,8 +32,9 @@ SETTINGS = {
     "default": openib(),
 }
 JOBS = {**PROGRAMS, "mpi_sizes.c": (2, SIZES), "mpi_collectives.c": (3, SMALL)}
-SAMPLE_ON_ROCE = list(zip(SETTINGS, ["mpi_threads.c", "mpi_matching.c", "mpi_sizes.c",
-                                     "mpi_datatypes.c", "mpi_errors.c", "mpi_sizes.c"]))
+SAMPLE_ON_ROCE = {"per-peer-rdmacm": "mpi_threads.c", "shared-udcm": "mpi_matching.c",
+                  "mixed-rdmacm": "mpi_sizes.c", "mixed-udcm": "mpi_sizes.c",
+                  "per-peer-udcm": "mpi_errors.c"}
 
 
 @pytest.fixture(params=WORLDS)
@@ -45,6 +46,11 @@ def other(world):
     return [name for name in WORLDS if name != world]
 
 
+def recorded_on(world):
+    """For a test that replays in the other world: CI crosses one way, and the soak both."""
+    return pytest.mark.parametrize("world", count([world], WORLDS))
+
+
 def passes(hangar, world, *job):
     run = hangar("run", "--on", world, "--record", "job.trace", *job, timeout=900).expect(0)
     assert "passed" in run.stdout
@@ -53,11 +59,13 @@ def passes(hangar, world, *job):
     return run
 
 
-@pytest.mark.parametrize("setting", SETTINGS)
+@pytest.mark.parametrize("world, setting", [
+    *[("sim", name) for name in SETTINGS],
+    *[("roce", name) for name in count(SAMPLE_ON_ROCE, SETTINGS)]])
 def test_mpi_programs(hangar, world, program, setting):
-    sample = [source for name, source in SAMPLE_ON_ROCE if name == setting]
-    if world == "sim":
-        sample = ["mpi_matching.c", "mpi_sizes.c", "mpi_threads.c"]
+    sample = ["mpi_matching.c", "mpi_sizes.c", "mpi_threads.c"]
+    if world == "roce":
+        sample = [SAMPLE_ON_ROCE.get(setting)]
     for source in count(sample, JOBS):
         ranks, arguments = JOBS[source]
         if world == "roce" and source == "mpi_sizes.c":
@@ -103,6 +111,7 @@ def test_timing_dependent_runs_replay_in_the_other_world(hangar, world, program)
     assert len(digests) == runs
 
 
+@recorded_on("sim")
 def test_seven_senders_into_four_shared_buffers(hangar, world, program):
     incast = program("openib_shortage.c")
     for seed in range(count(1, 3)):
@@ -125,6 +134,7 @@ def holdings(entry):
     return {(holder["rank"], holder["how"]): holder["count"] for holder in entry["holders"]}
 
 
+@recorded_on("roce")
 def test_a_hang_for_lack_of_credits(hangar, world, program):
     cause, [entry] = shortage(hangar, world, program, "drain", "-np", 2,
                               *openib("P,65536,8,1,8", "rdmacm"))
@@ -142,6 +152,7 @@ def test_a_reserve_of_one_allows_no_credit_message(hangar, program):
         run.expect(HANG).json["cause"])
 
 
+@recorded_on("sim")
 def test_a_hang_for_lack_of_receive_buffers(hangar, world, program):
     cause, entries = shortage(hangar, world, program, "desert", "-np", 3,
                               *openib("S,65536,4,3,2,4"))
@@ -152,6 +163,7 @@ def test_a_hang_for_lack_of_receive_buffers(hangar, world, program):
                      r"4 of 4 are out; rank 0 holds \d in messages from rank [12] that", cause)
 
 
+@recorded_on("roce")
 def test_a_hang_for_lack_of_registrable_memory(hangar, world, program):
     queues = openib("S,128,16,8,8,16:S,65536,4,2,2,4")
     cause, [entry] = shortage(hangar, world, program, "pin", "-np", 2, *queues,
