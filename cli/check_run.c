@@ -16,7 +16,7 @@
 #include "engine/base/memory.h"
 
 enum {
-    USUAL_LIMIT_SECONDS = 600
+    USUAL_LIMIT_SECONDS = 120
 };
 
 struct runner {

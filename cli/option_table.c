@@ -282,7 +282,7 @@ static const struct option table[] = {
     {{"--keep"}, "FOLDER", COMMAND_CHECK, take_path, FIELD(check.keep_path),
      "Where a failure's trace goes; by default hangar-failures"},
     {{"--limit"}, "SECONDS", COMMAND_CHECK, take_time_limit, FIELD(check.limit_ns),
-     "Fail a run that takes longer in real time; by default 600"},
+     "Fail a run that takes longer in real time; by default 120"},
     {{"--rerecord"}, NULL, COMMAND_CHECK, take_switch, FIELD(check.rerecord),
      "Record the scenarios' stored traces again"},
     {{"--runs"}, "N", COMMAND_SEARCH, take_run_count, FIELD(search.runs),

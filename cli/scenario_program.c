@@ -81,10 +81,10 @@ static bool compile(const struct scenario *scenario, const char *output)
 {
     bool is_c = strcmp(strrchr(scenario->program, '.'), ".c") == 0;
     struct path compiler = layout_path("bin/hangar-%s", is_c ? "mpicc" : "mpicxx");
-    struct path source = path_in(".", scenario->program);
     char map[PATH_MAX + 32];
     snprintf(map, sizeof(map), "-fdebug-prefix-map=%s=.", scenario->folder.text);
-    char *argv[] = {compiler.text, "-pthread", map, source.text, "-o", (char *)output, "-lm", NULL};
+    char *argv[] = {compiler.text, "-pthread",     map,   (char *)scenario->program,
+                    "-o",          (char *)output, "-lm", NULL};
     int status = 0;
     int failure = run_in(scenario->folder.text, argv, &status);
     if (failure != 0) {

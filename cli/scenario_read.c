@@ -277,7 +277,7 @@ static bool read_program(struct scenario_reader *reader)
         return false;
     }
     const char *suffix = strrchr(scenario->program, '.');
-    if (strchr(scenario->program, '/') != NULL || suffix == NULL ||
+    if (scenario->program[0] == '-' || strchr(scenario->program, '/') != NULL || suffix == NULL ||
         !list_has(".c,.cc,.cpp,.cxx", suffix)) {
         return reader_reject(reader->yaml, node, "program", "a C or C++ file in this folder");
     }
