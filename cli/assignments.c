@@ -114,12 +114,16 @@ static bool add_setting(struct assignments *all, const struct setting *setting)
     return agrees;
 }
 
-/* `variable` is NAME=VALUE; `how` goes before its name in a message. */
+/* `variable` is NAME=VALUE; `how` goes before its name in a message. libfabric's own choice of
+ * an interface becomes a parameter, so that a trace keeps it with the platform. */
 static void add_variable(struct assignments *all, const char *how, const char *variable)
 {
     const char *rest = after_prefix(variable, VARIABLE_PREFIX);
     const char *equals = strchr(variable, '=');
-    if (rest != NULL && equals != NULL) {
+    if (after_prefix(variable, "FI_SOCKETS_IFACE=") != NULL ||
+        after_prefix(variable, "FI_TCP_IFACE=") != NULL) {
+        assignments_add(all, LAYER_ENVIRONMENT, variable, "btl_ofi_interface", equals + 1);
+    } else if (rest != NULL && equals != NULL) {
         char source[PARAM_TEXT_BYTES];
         int length = snprintf(source, sizeof(source), "%s" VARIABLE_PREFIX, how);
         snprintf(source + length, sizeof(source) - length, "%.*s", (int)(equals - rest), rest);

@@ -126,6 +126,17 @@ static bool forces_in_vain(const struct params *params, const struct assignment 
            fnmatch("coll_tuned_*_algorithm", item->name, 0) == 0;
 }
 
+static void notice_absent_provider(const struct settings *settings)
+{
+    const struct ofi_params *ofi = &settings->params.ofi;
+    const struct assignment *item =
+        assignments_find(&settings->sources, "btl_ofi_provider_include");
+    if (item != NULL && list_has(settings->params.btl, "ofi") && ofi_params_include_nothing(ofi)) {
+        report_notice("there is no libfabric provider %s here (from %s); %s takes its place",
+                      item->value, item->source, ofi_params_provider(ofi));
+    }
+}
+
 /* A file that nobody named may have been forgotten, and it changes the reporter's configuration. */
 static void give_notices(const struct settings *settings)
 {
@@ -207,6 +218,7 @@ bool settings_resolve(struct settings *settings, const struct options *options,
         return refuse_combination(all, error.text);
     }
     give_notices(settings);
+    notice_absent_provider(settings);
     return true;
 }
 

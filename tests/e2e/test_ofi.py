@@ -104,14 +104,49 @@ def test_other_jobs_never_load_libfabric(hangar, program, selection):
 
 
 @pytest.mark.parametrize("options, env, status, words", [
-    (mca(provider_include="gni"), {}, 2, "leave no provider; there are sockets and tcp"),
-    (mca(provider_exclude="sockets,tcp"), {}, 2, "leave no provider"),
+    (mca(provider_include="gni"), {}, 0, "no libfabric provider gni here (from --mca); sockets"),
+    (mca(provider_exclude="sockets,tcp"), {}, 2, "leave no provider; there are sockets and tcp"),
     ([], {"FI_PROVIDER": "udp"}, 1, "offers no sockets provider"),
     (mca(mode=0), {}, 1, "btl_ofi_mode 0 allows no sends"),
 ], ids=["unknown", "excluded", "filtered", "one-sided"])
 def test_an_unusable_choice_is_explained(hangar, program, options, env, status, words):
     result = hangar("run", "-np", 2, *OFI, *options, program("mpi_sizes.c"), 1, env=env)
     assert words in " ".join(result.expect(status).stderr.split())
+
+
+SITE = ("{networks: {fabric: {}}, interfaces: {"
+        "docker0: {addresses: 172.17.0.0/16, network: none}, "
+        "virbr0: {addresses: 192.168.122.1/24, network: none}, "
+        "eth0: {addresses: 10.0.0.0/8}, "
+        "ib0: {addresses: 192.168.0.0/24, network: fabric, blocked_ports: 1-65535}}}")
+
+
+def test_the_endpoint_is_where_the_hosts_name_leads(hangar, program):
+    result = hangar("run", "--platform", SITE, "-np", 2, *OFI, "-x", "FI_SOCKETS_IFACE=ib7",
+                    "--mca", "btl_base_verbose", 1, program("mpi_sizes.c"), 1).expect(0)
+    assert "ofi uses provider sockets on eth0 (10.0.0.2)" in result.stderr
+    assert result.stderr.count("ignoring ib7 in btl_ofi_interface") == 1
+
+
+@pytest.mark.parametrize("provider, interface, words", [
+    ("tcp", "ib0", r"\(192.168.0.1\) to 192.168.0.2 port \d+: Connection timed out"),
+    ("sockets", "ib0", r"\(192.168.0.1\) to 192.168.0.2 port \d+: .*btl_ofi_interface"),
+    ("sockets", "virbr0", "both hosts have that address"),
+    *count([], [("sockets", "docker0", "172.17.0.2 .*libfabric failed a send"),
+                ("tcp", "docker0", "172.17.0.2 .*No route to host")])])
+def test_a_hang_names_the_interface(hangar, program, provider, interface, words):
+    result = hangar("run", "--record", "job.trace", "--platform", SITE, "-np", 2, *OFI,
+                    *mca(provider_include=provider), "-x",
+                    f"FI_{provider.upper()}_IFACE={interface}", program("mpi_sizes.c"), 1)
+    assert re.search(f"cannot connect from {interface} .*{words}",
+                     result.expect(HANG).json["cause"])
+    assert hangar("replay", "job.trace").expect(HANG).json["digest"] == result.json["digest"]
+
+
+def test_a_busy_rank_is_not_taken_for_a_dead_address(hangar, program):
+    result = hangar("run", "--host", "a,b", *OFI, *mca(provider_include="tcp"),
+                    program("ofi_late_receiver.c"))
+    assert result.expect(0).json["seconds"] > 600
 
 
 def test_fi_pingpong_runs_unmodified_in_sim(hangar):

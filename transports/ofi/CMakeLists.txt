@@ -1,1 +1,1 @@
-hangar_engine_sources(cq.c fabric.c ofi.c wire.c wire_input.c wire_output.c)
+hangar_engine_sources(cq.c fabric.c interface.c ofi.c probe.c wire.c wire_input.c wire_output.c)

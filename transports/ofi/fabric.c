@@ -1,17 +1,16 @@
 #include "transports/ofi/fabric.h"
 
-#include <arpa/inet.h>
 #include <dlfcn.h>
 #include <errno.h>
-#include <ifaddrs.h>
-#include <net/if.h>
 #include <rdma/fi_cm.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "engine/base/gate.h"
 #include "engine/base/memory.h"
 #include "engine/base/node.h"
+#include "engine/base/verbose.h"
 
 #define LIBRARY "libfabric.so.1"
 
@@ -47,23 +46,18 @@ static enum hangar_status load_library(struct ofi_library *library, struct hanga
     return HANGAR_OK;
 }
 
-/* Loopback where that is the world's default, and otherwise the first other interface. The provider
- * is given a number, so that it never looks a name up or picks an interface itself. */
-static bool find_address(char text[INET_ADDRSTRLEN])
+static bool place_endpoint(struct ofi_interface *interface, const char *wanted)
 {
-    bool wants_loopback = strcmp(world_default_interface(), "lo") == 0;
-    struct ifaddrs *all = NULL;
-    bool found = false;
-    if (getifaddrs(&all) == 0) {
-        for (const struct ifaddrs *one = all; one != NULL && !found; one = one->ifa_next) {
-            const struct sockaddr_in *address = (const struct sockaddr_in *)one->ifa_addr;
-            found = ((one->ifa_flags & IFF_LOOPBACK) != 0) == wants_loopback && address != NULL &&
-                    address->sin_family == AF_INET &&
-                    inet_ntop(AF_INET, &address->sin_addr, text, INET_ADDRSTRLEN) != NULL;
-        }
-        freeifaddrs(all);
+    if (!ofi_interface_choose(interface, wanted)) {
+        return false;
     }
-    return found;
+    if (wanted[0] != '\0' && strcmp(wanted, interface->name) != 0 && gate_place()->rank == 0) {
+        fprintf(stderr,
+                "hangar: ignoring %s in btl_ofi_interface: rank 0's host has no such "
+                "interface with an IPv4 address\n",
+                wanted);
+    }
+    return true;
 }
 
 /* Without its thread, the sockets provider has no descriptor for a wait to block on. */
@@ -93,8 +87,8 @@ static enum hangar_status find_provider(struct ofi_fabric *fabric, const struct 
 {
     const struct ofi_library *library = &fabric->library;
     const char *provider = ofi_params_provider(params);
-    char address[INET_ADDRSTRLEN];
-    if (!find_address(address)) {
+    const char *address = fabric->interface.address;
+    if (!place_endpoint(&fabric->interface, params->interface)) {
         return hangar_error_set(error, HANGAR_ERR_SYSTEM, "ofi: this host has no IPv4 address");
     }
     struct fi_info *hints = library->dupinfo(NULL);
@@ -159,6 +153,9 @@ enum hangar_status ofi_fabric_open(struct ofi_fabric *fabric, const struct ofi_p
         ofi_fabric_close(fabric);
         return HANGAR_ERR_SYSTEM;
     }
+    verbose_log(VERBOSE_BTL, VERBOSE_CHOICES, "ofi uses provider %s on %s (%s)",
+                fabric->info->fabric_attr->prov_name, fabric->interface.name,
+                fabric->interface.address);
     return HANGAR_OK;
 }
 
@@ -186,11 +183,15 @@ void ofi_fabric_close(struct ofi_fabric *fabric)
     fabric->library.freeinfo(fabric->info);
 }
 
-fi_addr_t ofi_fabric_insert(struct ofi_fabric *fabric, uint64_t address)
+struct sockaddr_in ofi_address_unpack(uint64_t address)
 {
-    struct sockaddr_in name = {.sin_family = AF_INET,
-                               .sin_port = (uint16_t)address,
-                               .sin_addr.s_addr = (uint32_t)(address >> 16)};
+    return (struct sockaddr_in){.sin_family = AF_INET,
+                                .sin_port = (uint16_t)address,
+                                .sin_addr.s_addr = (uint32_t)(address >> 16)};
+}
+
+fi_addr_t ofi_fabric_insert(struct ofi_fabric *fabric, struct sockaddr_in name)
+{
     fi_addr_t inserted = FI_ADDR_NOTAVAIL;
     bool done = fi_av_insert(fabric->addresses, &name, 1, &inserted, 0, NULL) == 1;
     return done ? inserted : FI_ADDR_NOTAVAIL;

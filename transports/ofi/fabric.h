@@ -4,6 +4,7 @@
 #define HANGAR_OFI_FABRIC_H
 
 #include "engine/rcache/rcache.h"
+#include "transports/ofi/interface.h"
 
 /* After ours, since libfabric defines container_of() if nobody has. */
 #include <rdma/fabric.h>
@@ -23,6 +24,7 @@ struct ofi_library {
 
 struct ofi_fabric {
     struct ofi_library library;
+    struct ofi_interface interface;
     struct fi_info *info;
     struct fid_fabric *fabric;
     struct fid_domain *domain;
@@ -42,8 +44,10 @@ enum hangar_status ofi_fabric_open(struct ofi_fabric *fabric, const struct ofi_p
 void ofi_fabric_stop(struct ofi_fabric *fabric);
 void ofi_fabric_close(struct ofi_fabric *fabric);
 
+struct sockaddr_in ofi_address_unpack(uint64_t address);
+
 /* FI_ADDR_NOTAVAIL if the provider refuses it. */
-fi_addr_t ofi_fabric_insert(struct ofi_fabric *fabric, uint64_t address);
+fi_addr_t ofi_fabric_insert(struct ofi_fabric *fabric, struct sockaddr_in name);
 
 struct rcache_driver ofi_fabric_pinning(struct ofi_fabric *fabric);
 

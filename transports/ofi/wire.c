@@ -1,6 +1,7 @@
 /* Polling libfabric. A wait blocks on the descriptor of its completion queue, once fi_trywait()
  * allows that. Nothing promises that the descriptor fires when a refused operation would be taken,
- * so while there is one, a timer does too, ever more rarely. */
+ * so while there is one, a timer does too, ever more rarely. At its slowest, a peer
+ * that has taken nothing yet is probed. */
 #include "transports/ofi/wire_internal.h"
 
 #include <event2/event.h>
@@ -16,13 +17,28 @@ enum {
     US_PER_SECOND = 1000000
 };
 
+static _Noreturn void fail_endpoint(const struct ofi_wire *wire, int error)
+{
+    const struct ofi_fabric *fabric = wire->fabric;
+    gate_fail(FAILURE_ENGINE, EXIT_FAILURE, "ofi: the endpoint on %s (%s) has failed: %s",
+              fabric->interface.name, fabric->interface.address, fabric->library.strerror(error));
+}
+
 static void finish(struct ofi_wire *wire, struct ofi_request *request, size_t bytes, int error)
 {
-    if (request == NULL) {
-        gate_fail(FAILURE_ENGINE, EXIT_FAILURE, "ofi: the endpoint has failed: %s",
-                  wire->fabric->library.strerror(error));
+    if (request != NULL) {
+        request->finish(wire, request, bytes, error);
+    } else {
+        wire->stray_error = error;
     }
-    request->finish(wire, request, bytes, error);
+}
+
+/* Such an error ends the job, unless a link that has broken accounts for it. */
+static void trace_stray_error(struct ofi_wire *wire)
+{
+    if (wire->stray_error != 0 && !ofi_output_probe(wire, true)) {
+        fail_endpoint(wire, wire->stray_error);
+    }
 }
 
 static bool reap_error(struct ofi_wire *wire)
@@ -44,7 +60,7 @@ static bool reap(struct ofi_wire *wire)
         return reap_error(wire);
     }
     if (count < 0 && count != -FI_EAGAIN && count != -FI_EINTR) {
-        finish(wire, NULL, 0, (int)-count);
+        fail_endpoint(wire, (int)-count);
     }
     for (ssize_t i = 0; i < count; i++) {
         finish(wire, wire->completions[i].op_context, wire->completions[i].len, 0);
@@ -59,7 +75,11 @@ static void plan_retry(struct ofi_wire *wire)
     } else if (!evtimer_pending(wire->retry, NULL)) {
         struct timeval delay = {wire->retry_us / US_PER_SECOND, wire->retry_us % US_PER_SECOND};
         evtimer_add(wire->retry, &delay);
-        wire->retry_us = wire->retry_us < LAST_RETRY_US ? 2 * wire->retry_us : wire->retry_us;
+        if (wire->retry_us < LAST_RETRY_US) {
+            wire->retry_us *= 2;
+        } else {
+            ofi_output_probe(wire, false);
+        }
     }
 }
 
@@ -69,6 +89,7 @@ static bool poll_fabric(struct reactor_client *client, bool about_to_block)
     struct fid *waited = &wire->fabric->cq->fid;
     pthread_mutex_lock(&wire->mutex);
     bool moved = reap(wire);
+    trace_stray_error(wire);
     ofi_input_repost(wire);
     moved |= ofi_output_retry(wire);
     bool blocks = about_to_block && !moved && fi_trywait(wire->fabric->fabric, &waited, 1) == 0;

@@ -46,6 +46,7 @@ struct ofi_wire {
 
     pthread_mutex_t mutex; /* Guards the rest, and the peers. */
     struct fi_cq_msg_entry *completions;
+    int stray_error;     /* Of a completion that named no operation. */
     struct map peers;    /* By rank. */
     struct list refused; /* Peers whose first unposted operation has to wait. */
     struct list posted_receives, idle_receives;
@@ -71,6 +72,10 @@ void ofi_output_fini(struct ofi_wire *wire);
 void ofi_output_send_receipt(struct ofi_wire *wire, const struct ofi_header *header,
                              uint32_t count);
 void ofi_output_take_receipt(struct ofi_wire *wire, const struct ofi_header *receipt);
+
+/* Probes the peers for which the provider has finished nothing, or all those that it has been
+ * given anything for. True if a probe is under way, or a link is broken. */
+bool ofi_output_probe(struct ofi_wire *wire, bool even_if_reached);
 
 /* Tries again what was refused. True if any of it was taken, or failed for good. */
 bool ofi_output_retry(struct ofi_wire *wire);

@@ -1,11 +1,15 @@
 /* Sends, puts and gets. Each peer's go to the provider in order. One that meets -FI_EAGAIN or the
  * end of the window stays at the head of that peer's line, so it holds up no other peer, and is
  * tried again after each poll. Receipts go ahead of the line, and nobody hears of their end. */
+#include <arpa/inet.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "engine/base/gate.h"
 #include "engine/base/memory.h"
 #include "engine/base/races.h"
+#include "transports/ofi/probe.h"
 #include "transports/ofi/wire_internal.h"
 
 struct ofi_peer {
@@ -13,7 +17,10 @@ struct ofi_peer {
     struct ofi_wire *wire;
     uint32_t rank;
     struct btl_endpoint *endpoint; /* NULL while it has only been sent receipts. */
+    struct sockaddr_in name;
     fi_addr_t address;
+    bool was_offered, was_reached; /* The provider has seen, and has finished, something for it. */
+    struct ofi_probe probe;
     uint32_t next_sequence, acknowledged;
     int error; /* Of the first send that failed. */
     struct list unposted;
@@ -50,19 +57,41 @@ static struct list *posted_like(struct operation *operation)
 
 /* ---- Finishing. ---- */
 
-static void break_link(struct ofi_peer *peer, int error)
+static const char *advise(const struct ofi_peer *peer, int error)
 {
+    if (error == FI_ETIMEDOUT) {
+        return "; if a firewall drops that port, choose another interface with btl_ofi_interface";
+    }
+    return peer->was_reached ? "" : "; btl_ofi_interface chooses another interface";
+}
+
+static void break_link(struct ofi_peer *peer, int error, const char *cause)
+{
+    const struct ofi_interface *own = &peer->wire->fabric->interface;
+    char address[INET_ADDRSTRLEN];
+    inet_ntop(AF_INET, &peer->name.sin_addr, address, sizeof(address));
     peer->error = error;
-    btl_endpoint_describe(peer->endpoint, "libfabric failed a send: %s",
-                          peer->wire->fabric->library.strerror(error));
+    btl_endpoint_describe(peer->endpoint, "%s from %s (%s) to %s port %u: %s%s",
+                          peer->was_reached ? "lost the connection" : "cannot connect", own->name,
+                          own->address, address, ntohs(peer->name.sin_port), cause,
+                          advise(peer, error));
     peer->endpoint->link->broken = true;
+}
+
+/* The sockets provider answers FI_ENOENT whatever kept it from connecting. */
+static void fail_send(struct ofi_peer *peer, int error)
+{
+    char cause[96];
+    snprintf(cause, sizeof(cause), "libfabric failed a send: %s",
+             error == FI_ENOENT ? "no connection" : peer->wire->fabric->library.strerror(error));
+    break_link(peer, error, cause);
 }
 
 static void report_send(const struct operation *operation)
 {
     struct ofi_peer *peer = operation->peer;
     if (peer->error == 0 && operation->error != 0) {
-        break_link(peer, operation->error);
+        fail_send(peer, operation->error);
     }
     (peer->error == 0 ? datagram_has_left : datagram_drop)(peer->wire->context->inbox,
                                                            operation->datagram);
@@ -87,6 +116,7 @@ static void finish_operation(struct ofi_wire *wire, struct ofi_request *request,
     struct operation *finished = container_of(request, struct operation, request);
     finished->finished = true;
     finished->error = error;
+    finished->peer->was_reached |= error == 0;
     struct list *posted = posted_like(finished);
     list_for_each (node, posted) {
         struct operation *oldest = operation_of(node);
@@ -137,7 +167,7 @@ static ssize_t post_transfer(struct operation *operation)
 
 static ssize_t offer(struct operation *operation)
 {
-    const struct ofi_peer *peer = operation->peer;
+    struct ofi_peer *peer = operation->peer;
     if (peer->error != 0) {
         return -peer->error;
     }
@@ -148,6 +178,7 @@ static ssize_t offer(struct operation *operation)
     if (gate_wire_fault(FAULT_EAGAIN, (int32_t)peer->rank) != NULL) {
         return -FI_EAGAIN;
     }
+    peer->was_offered = true;
     return operation->transfer != NULL ? post_transfer(operation) : post_send(operation);
 }
 
@@ -236,13 +267,55 @@ void ofi_wire_transfer(struct ofi_peer *peer, struct btl_transfer *transfer,
 
 /* ---- Peers. ---- */
 
+static void on_probed(struct ofi_probe *probe, int error)
+{
+    struct ofi_peer *peer = container_of(probe, struct ofi_peer, probe);
+    struct ofi_wire *wire = peer->wire;
+    pthread_mutex_lock(&wire->mutex);
+    ofi_probe_stop(probe);
+    if (error != 0 && peer->error == 0) {
+        peer->was_reached = false;
+        break_link(peer, error, strerror(error));
+    }
+    pthread_mutex_unlock(&wire->mutex);
+    inbox_nudge(wire->context->inbox);
+}
+
+bool ofi_output_probe(struct ofi_wire *wire, bool even_if_reached)
+{
+    bool has_suspect = false;
+    size_t cursor = 0;
+    for (struct ofi_peer *peer = NULL; (peer = map_next(&wire->peers, &cursor)) != NULL;) {
+        if (peer->endpoint != NULL && peer->error == 0 && peer->was_offered &&
+            (even_if_reached || !peer->was_reached)) {
+            ofi_probe_start(&peer->probe, wire->context->reactor->events, peer->name);
+        }
+        has_suspect |= peer->probe.event != NULL || peer->error != 0;
+    }
+    return has_suspect;
+}
+
+/* Messages for such a peer would reach whichever rank of this host has its port. */
+static bool leads_home(const struct ofi_peer *peer)
+{
+    const struct world_place *place = &peer->wire->context->place;
+    return strcmp(world_default_interface(), "lo") != 0 &&
+           peer->name.sin_addr.s_addr ==
+               ofi_address_unpack(peer->wire->fabric->address).sin_addr.s_addr &&
+           board_rank(place->board, peer->rank)->host !=
+               board_rank(place->board, place->rank)->host;
+}
+
 static struct ofi_peer *find_peer(struct ofi_wire *wire, uint32_t rank, uint64_t address)
 {
     struct ofi_peer *peer = map_get(&wire->peers, rank);
     if (peer == NULL) {
         peer = memory_alloc(sizeof(*peer));
-        *peer = (struct ofi_peer){
-            .wire = wire, .rank = rank, .address = ofi_fabric_insert(wire->fabric, address)};
+        *peer = (struct ofi_peer){.wire = wire,
+                                  .rank = rank,
+                                  .name = ofi_address_unpack(address),
+                                  .probe.on_end = on_probed};
+        peer->address = ofi_fabric_insert(wire->fabric, peer->name);
         peer->error = peer->address == FI_ADDR_NOTAVAIL ? FI_EADDRNOTAVAIL : 0;
         list_init(&peer->unposted);
         list_init(&peer->posted_sends);
@@ -260,7 +333,9 @@ struct ofi_peer *ofi_wire_peer(struct ofi_wire *wire, struct btl_endpoint *endpo
     struct ofi_peer *peer = find_peer(wire, (uint32_t)endpoint->peer, address);
     peer->endpoint = endpoint;
     if (peer->error != 0) {
-        break_link(peer, peer->error);
+        fail_send(peer, peer->error);
+    } else if (leads_home(peer)) {
+        break_link(peer, FI_EADDRINUSE, "both hosts have that address");
     }
     pthread_mutex_unlock(&wire->mutex);
     return peer;
@@ -301,6 +376,7 @@ void ofi_output_fini(struct ofi_wire *wire)
             }
             free(operation_of(node));
         }
+        ofi_probe_stop(&peer->probe);
         free(peer);
     }
     map_clear(&wire->peers);

@@ -16,6 +16,10 @@ static const struct param table[] = {
      .local = false},
     {"btl_ofi_provider_exclude", PARAM_TEXT, FIELD(ofi.provider_exclude), "",
      "libfabric providers not to use", .local = false},
+    {"btl_ofi_interface", PARAM_TEXT, FIELD(ofi.interface), "",
+     "The interface to use; by default loopback, or in sim the one that the host's name resolves "
+     "to",
+     .local = true},
     ENUMERATION("btl_ofi_progress_mode", ofi.progress_mode, "unspec", "unspec,auto,manual",
                 "Whether the provider moves data on a thread of its own; sockets always does"),
     INTEGER("btl_ofi_num_cq_read", ofi.num_cq_read, 64, 1, 1024, "Completions taken in one read"),
@@ -31,15 +35,25 @@ static bool lists(const char *list, const char *name)
     return list[0] != '\0' && params_selects(list, name);
 }
 
-const char *ofi_params_provider(const struct ofi_params *params)
+static bool includes_tcp(const char *include)
+{
+    return params_selects(include, "tcp") || lists(include, "tcp;ofi_rxm");
+}
+
+bool ofi_params_include_nothing(const struct ofi_params *params)
 {
     const char *include = params->provider_include;
+    return include[0] != '^' && !params_selects(include, "sockets") && !includes_tcp(include);
+}
+
+const char *ofi_params_provider(const struct ofi_params *params)
+{
+    const char *include = ofi_params_include_nothing(params) ? "" : params->provider_include;
     const char *exclude = params->provider_exclude;
     if (params_selects(include, "sockets") && !lists(exclude, "sockets")) {
         return "sockets";
     }
-    bool tcp = params_selects(include, "tcp") || lists(include, "tcp;ofi_rxm");
-    return tcp && !lists(exclude, "tcp") ? "tcp" : NULL;
+    return includes_tcp(include) && !lists(exclude, "tcp") ? "tcp" : NULL;
 }
 
 static enum hangar_status resolve(struct params *params, struct hangar_error *error)
