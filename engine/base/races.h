@@ -10,7 +10,8 @@ enum race_step {
     RACE_ACQUIRE,    /* Note it after the real step, and a release before. */
     RACE_GIVE,       /* The same for an object that changes hands once: an event, or a waiter. */
     RACE_TAKE,       /* Orders nothing if the object was not given. */
-    RACE_ON_RETURN,  /* Releases an atomic once the thread's MPI call has returned. */
+    RACE_ON_RETURN,  /* Releases a field, as a store would, when the MPI call returns. */
+    RACE_RETURNED,   /* Acquires what has been so released, without a load. */
     RACE_THREAD_END, /* The thread's last release. */
     RACE_CALL,       /* The program has begun an MPI call. No object. */
     RACE_TURN,       /* No edge, and no object: a replay repeats the order of these. */

@@ -10,8 +10,8 @@ set(unchecked
     "transports/tcp/(format|listener)"
     "transports/vader/(fifo|loans)"
     "engine/runtime/(channel|protocol|reactor)"
-    # The gate calls these.
-    "engine/(device/device|rcache/index)"
+    # The gate calls this, but only when it records.
+    "engine/device/device"
     # These describe a rank to the watcher, and take no lock on purpose.
     "engine/(base/notes|pml/describe)"
     "transports/openib/inspect")
@@ -37,7 +37,13 @@ target_compile_definitions(hangar_engine_instrumented PRIVATE ${renamed})
 # -O1 is quicker to compile, and moves fewer accesses from where the source has them.
 target_compile_options(hangar_engine_instrumented PRIVATE
     -O1 -U_FORTIFY_SOURCE -fno-sanitize=all -fsanitize=thread)
+# Its trial of free() needs a block that the checker does not hold back.
+set_source_files_properties(${PROJECT_SOURCE_DIR}/engine/rcache/index.c PROPERTIES
+    COMPILE_OPTIONS -Umemory_alloc)
 
 hangar_engine_objects(hangar_races
-    blocks.c checker.c compiler.c edges.c frames.c renamed.c report.c shadow.c vector.c)
-target_link_options(hangar_races INTERFACE LINKER:--wrap=free LINKER:--wrap=reallocarray)
+    blocks.c checker.c compiler.c edges.c frames.c renamed.c report.c shadow.c vector.c
+    wrapped.c)
+foreach(wrapped free reallocarray rcache_forget rcache_is_watching)
+    target_link_options(hangar_races INTERFACE LINKER:--wrap=${wrapped})
+endforeach()

@@ -43,24 +43,39 @@ static struct map threads; /* By slot. */
 static _Atomic(bool) found;
 
 static _Thread_local struct checked_thread *current __attribute__((tls_model("initial-exec")));
-static _Thread_local volatile bool busy __attribute__((tls_model("initial-exec")));
+static _Thread_local volatile unsigned pauses __attribute__((tls_model("initial-exec")));
+
+void checker_pause(void)
+{
+    pauses++;
+}
+
+void checker_resume(void)
+{
+    pauses--;
+}
+
+bool checker_is_paused(void)
+{
+    return pauses > 0;
+}
 
 void checker_lock(void)
 {
-    busy = true;
+    checker_pause();
     spin_acquire(&guard);
 }
 
 void checker_unlock(void)
 {
     spin_release(&guard);
-    busy = false;
+    checker_resume();
 }
 
 /* A frozen job is being inspected, in signal handlers and without locks. */
 static bool is_checking(void)
 {
-    return gate_self != NULL && !busy && !found && !gate_self->rank->board->frozen;
+    return gate_self != NULL && pauses == 0 && !found && !gate_self->rank->board->frozen;
 }
 
 static struct checked_thread *thread_in_slot(uint32_t slot)
@@ -113,12 +128,14 @@ static void judge_access(const struct listed_access *listed, uint32_t slot,
 static struct segment *segment_before(const struct checked_thread *thread,
                                       const struct vector *point)
 {
-    if (thread == NULL || list_empty(&thread->segments)) {
+    if (list_empty(&thread->segments)) {
         return NULL;
     }
+    // NOLINTBEGIN(clang-analyzer-unix.Malloc): it misses that a freed segment has left the list.
     struct segment *segment = container_of(thread->segments.next, struct segment, node);
-    bool before = vector_at(&segment->clock, thread->slot) <= vector_at(point, thread->slot);
+    bool before = segment->clock.epochs[thread->slot] <= vector_at(point, thread->slot);
     return before ? segment : NULL;
+    // NOLINTEND(clang-analyzer-unix.Malloc)
 }
 
 /* Recurses at most once for each thread: a segment's own predecessors have all been taken. */
@@ -214,7 +231,7 @@ bool checker_list(struct block *block, const void *address, size_t bytes, enum a
     if (!is_checking() || (full && !make_room())) {
         return false;
     }
-    busy = true;
+    checker_pause();
     const struct board_thread *record = gate_self->record;
     current->accesses[current->count++] = (struct listed_access){
         .block = block,
@@ -226,6 +243,6 @@ bool checker_list(struct block *block, const void *address, size_t bytes, enum a
         .site = record->site,
         .frame = {frames_current(), return_address},
     };
-    busy = false;
+    checker_resume();
     return true;
 }

@@ -11,12 +11,17 @@
 
 struct checked_thread;
 
+/* In between, the calling thread is not observed. They nest. */
+void checker_pause(void);
+void checker_resume(void);
+bool checker_is_paused(void);
+
 /* Brackets what uses the functions below, and any change to the blocks. */
 void checker_lock(void);
 void checker_unlock(void);
 
 /* The calling thread, with the guard held. NULL, without it, if the gate does not know the thread,
- * if a signal has interrupted the checker, or if checking is over. */
+ * if it is paused, as it is inside the checker, or if checking is over. */
 struct checked_thread *checker_enter(void);
 
 void checker_release(struct checked_thread *self, struct vector *object);

@@ -146,6 +146,9 @@ static void follow_step(struct checked_thread *self, enum race_step step, uintpt
     case RACE_ON_RETURN:
         map_put(&owed_releases, object, (void *)object);
         break;
+    case RACE_RETURNED:
+        follow_atomic(self, (const void *)object, false);
+        break;
     case RACE_THREAD_END:
         checker_release(self, clock_in(&objects, object));
         checker_end_thread(self);

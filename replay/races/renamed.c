@@ -6,6 +6,7 @@
 
 #include "engine/base/inbox.h"
 #include "engine/base/races.h"
+#include "engine/rcache/index.h"
 #include "replay/races/entries.h"
 
 enum {
@@ -53,6 +54,9 @@ static void *check(void *memory, size_t bytes)
 static void free_from(void *memory, const void *return_address)
 {
     struct block *block = block_at(memory);
+    if (block != NULL) {
+        rcache_forget(memory, block->shadow.bytes); /* Now, and not when it is really freed. */
+    }
     if (block == NULL || !checker_list(block, memory, 0, ACCESS_FREE, return_address)) {
         free(memory);
     }
@@ -88,31 +92,4 @@ ENTRY(void *, checked_memory_resize, void *old, size_t count, size_t item_bytes)
 ENTRY(void, checked_free, void *memory)
 {
     free_from(memory, CALLER);
-}
-
-/* ---- The rest of the library may free such memory too. The linker sends its calls here. ---- */
-
-void __real_free(void *memory);
-void *__real_reallocarray(void *old, size_t count, size_t item_bytes);
-
-static void stop_checking(const void *memory)
-{
-    struct block *block = block_at(memory);
-    if (block != NULL) {
-        checker_lock();
-        block_remove(block);
-        checker_unlock();
-    }
-}
-
-ENTRY(void, __wrap_free, void *memory)
-{
-    stop_checking(memory);
-    __real_free(memory);
-}
-
-ENTRY(void *, __wrap_reallocarray, void *old, size_t count, size_t item_bytes)
-{
-    stop_checking(old);
-    return __real_reallocarray(old, count, item_bytes);
 }
