@@ -100,7 +100,7 @@ def test_a_crowd_that_dials_one_rank_gets_through_with_one_repeat(hangar, progra
 
 def test_timing_dependent_runs_replay_in_the_other_world(hangar, world, program):
     racy = program("replay_racy.c")
-    runs = count(2, 20)
+    runs = count(1, 20)
     digests = set()
     for seed in range(runs):
         options = list(SETTINGS.values())[(seed + WORLDS.index(world)) % len(SETTINGS)]

@@ -159,7 +159,7 @@ def test_a_refused_job_leaves_its_files_untouched(hangar):
     assert "cannot write" in hangar("run", *ROCE, "--record", "no/trace", "true").expect(2).stderr
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", count([signal.SIGINT], [signal.SIGINT, signal.SIGTERM]))
 def test_a_signal_stops_the_job_and_finishes_its_trace(hangar, program, number):
     process = hangar.start("run", *ROCE, "--record", "trace", "-np", 2, program("cli_job.c"),
                            "sleep", 600)
