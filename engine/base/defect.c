@@ -17,6 +17,9 @@ const struct defect_type defect_types[DEFECT_COUNT] = {
                              "Reading ofi's error queue releases a lock that it never took"},
     [DEFECT_CQ_LOCK_HELD] = {"cq-lock-held",
                              "With no entry to add, ofi's completion queue keeps its lock"},
+    [DEFECT_PMIX_FINALIZE] =
+        {"pmix-finalize-race",
+         "The runtime tears its state down before it stops its progress thread"},
     [DEFECT_SPLIT_WRITE] =
         {"split-write-slowdown",
          "The control channel writes header and payload apart, under Nagle's algorithm"},

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/base/defect.h"
 #include "engine/base/gate.h"
 #include "engine/base/lock.h"
 #include "engine/base/memory.h"
@@ -90,6 +91,13 @@ static void on_job_event(struct runtime *runtime, enum runtime_job_event event, 
     finish_requests(&abandoned, HANGAR_ERR_JOB_ENDED, NULL);
 }
 
+static void on_hanging_up(struct runtime *runtime)
+{
+    lock_acquire(&runtime->lock);
+    runtime->job_ended = true;
+    lock_release(&runtime->lock);
+}
+
 static void discard_event(struct inbox_event *event)
 {
     free(container_of(event, struct runtime_event, event));
@@ -101,6 +109,8 @@ static void handle_event(struct inbox_source *source, struct inbox_event *event)
     uint32_t type = RUNTIME_DONE + event->kind;
     if (type == RUNTIME_DONE || type == RUNTIME_NOT_FOUND) {
         on_reply(runtime, container_of(event, struct runtime_event, event), type == RUNTIME_DONE);
+    } else if (type == RUNTIME_HANGING_UP) {
+        on_hanging_up(runtime);
     } else {
         on_job_event(runtime,
                      type == RUNTIME_PEER_ABORTED ? RUNTIME_EVENT_ABORTED : RUNTIME_EVENT_DIED,
@@ -247,8 +257,9 @@ static void *run_progress_thread(void *argument)
 
 struct runtime *runtime_start(const struct world_place *place, struct hangar_error *error)
 {
-    static const char *const event_names[] = {"the launcher's reply", "the launcher's refusal",
-                                              "word of an abort", "word of a death", NULL};
+    static const char *const event_names[] = {"the launcher's reply",    "the launcher's refusal",
+                                              "word of an abort",        "word of a death",
+                                              "the launcher's farewell", NULL};
     const struct job *job = &place->board->job;
     struct runtime *runtime = memory_zeroed(1, sizeof(*runtime));
     runtime->source =
@@ -284,6 +295,18 @@ err_free:
     return NULL;
 }
 
+static void tear_down(struct runtime *runtime)
+{
+    struct list abandoned;
+    list_init(&abandoned);
+    lock_acquire(&runtime->lock);
+    list_splice(&abandoned, &runtime->requests);
+    modex_clear(&runtime->own_keys);
+    lock_fini(&runtime->lock);
+    lock_release(&runtime->lock);
+    finish_requests(&abandoned, HANGAR_ERR_JOB_ENDED, NULL);
+}
+
 void runtime_stop(struct runtime *runtime)
 {
     struct answer answer = {0};
@@ -291,14 +314,18 @@ void runtime_stop(struct runtime *runtime)
     ask(runtime, (struct runtime_header){.type = RUNTIME_BYE}, NULL, on_answer, &answer);
     inbox_wait(NULL, &answer.waiter);
 
+    bool too_soon = defect_is_on(gate_place(), DEFECT_PMIX_FINALIZE);
+    if (too_soon) {
+        tear_down(runtime);
+    }
     waiter_signal(&runtime->stop);
     gate_service_join(runtime->thread);
-    lock_fini(&runtime->lock);
+    if (!too_soon) {
+        tear_down(runtime);
+    }
     inbox_stop(runtime->inbox);
-    finish_requests(&runtime->requests, HANGAR_ERR_JOB_ENDED, NULL);
     runtime_channel_close(&runtime->channel);
     inbox_destroy(runtime->inbox);
     reactor_fini(&runtime->reactor);
-    modex_clear(&runtime->own_keys);
     free(runtime);
 }

@@ -30,6 +30,7 @@ enum runtime_message_type {
     RUNTIME_NOT_FOUND,    /* request */
     RUNTIME_PEER_ABORTED, /* rank */
     RUNTIME_PEER_DIED,    /* rank */
+    RUNTIME_HANGING_UP,   /* It follows the answer to BYE. */
 };
 
 struct runtime_header {

@@ -204,6 +204,7 @@ static bool serve(struct runtime_server *server, struct member *member,
     case RUNTIME_BYE:
         member->said_bye = true;
         send_to(member, (struct runtime_header){RUNTIME_DONE, header->request, 0, 0}, NULL);
+        send_to(member, (struct runtime_header){RUNTIME_HANGING_UP, header->request, 0, 0}, NULL);
         return true;
     default:
         return false;

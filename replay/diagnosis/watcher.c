@@ -37,6 +37,7 @@ static const struct budgets simulated_budgets = {
     .livelock_ns = 60 * SECOND_NS,
     .livelock_polls = 2000000,
     .stall_ns = 3600 * SECOND_NS,
+    .unread_ns = 60 * SECOND_NS,
     .habits = {.window_ns = SECOND_NS},
 };
 
@@ -76,7 +77,7 @@ struct watcher *watcher_create(struct board *board, const struct watcher_options
     if (options->patience_ns != 0) {
         budgets->heartbeat_ns = budgets->livelock_ns = options->patience_ns;
         budgets->livelock_polls = 0;
-        budgets->unread_ns = options->simulated ? 0 : max_size(options->patience_ns, SETTLE_NS);
+        budgets->unread_ns = max_size(options->patience_ns, SETTLE_NS);
         budgets->habits.window_ns = min_size(budgets->habits.window_ns, options->patience_ns / 2);
     }
     watcher->rank_is_stuck = memory_zeroed(board->job.rank_count, sizeof(bool));
@@ -271,12 +272,9 @@ static bool has_run_out(struct watcher *watcher)
     return has_stood(watcher, &watcher->ran_out, whole_signature(&watcher->snapshot), SETTLE_NS);
 }
 
-/* A simulation shows this by falling idle. On a real kernel only a budget can. */
+/* Unless a simulation falls idle, only a budget can show this. */
 static bool has_left_data_unread(struct watcher *watcher)
 {
-    if (watcher->budgets.unread_ns == 0) {
-        return false;
-    }
     struct stuck_set set = find_stuck(watcher, (struct liveness_rules){.unread_stays = true});
     uint64_t signature = set.thread_count > 0 ? set.signature : watcher->now_ns;
     return has_stood(watcher, &watcher->unread, signature, watcher->budgets.unread_ns);

@@ -1,0 +1,10 @@
+title: The progress thread runs a handler on state that finalize has torn down
+report: https://github.com/open-mpi/ompi/commit/0c8609ca16
+program: init_finalize.c
+command: mpirun -np 4 ./init_finalize
+defects: pmix-finalize-race
+expect: {outcome: finding, kind: use-after-teardown, finding: runtime_stop, some_seeds: 50}
+fixed: {outcome: ok, all_seeds: 5}
+cases:
+  lucky:
+    expect: {outcome: ok, some_seeds: 50}
