@@ -122,6 +122,7 @@ void *object_create_predefined(struct object_table *table, int handle, int64_t n
 
 void object_destroy(struct object_table *table, struct object *object)
 {
+    races_note(RACE_RETURNED, &object->name); /* A program frees what it has done with. */
     if (observe != NULL) {
         observe(table->kind, object->name, 0);
     }
@@ -141,6 +142,7 @@ void *object_find(const struct object_table *table, int handle)
     if (table->kind == OBJECT_REQUEST) { /* MPI lets only one call at a time have it. */
         races_note(RACE_ON_RETURN, (const void *)&object->handle);
     }
+    races_note(RACE_ON_RETURN, &object->name);
     return object->handle == handle ? object : NULL;
 }
 

@@ -41,7 +41,7 @@ def test_correct_programs_and_their_replays_are_clean(hangar, program, world, bt
         hangar("replay", "--on", "sim", "--seed", REPLAY_SEED, trace).expect(0)
 
 
-@pytest.mark.parametrize("mode", ["serialized"])
+@pytest.mark.parametrize("mode", ["returned", "serialized"])
 def test_program_orders_its_calls_unseen(hangar, program, world, mode):
     hangar("run", "--on", world, *job_on("tcp", 1, program("races_handover.c"), mode)).expect(0)
 
