@@ -11,6 +11,7 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/memory.h"
+#include "engine/base/usage.h"
 
 enum {
     SIGNAL_STACK_BYTES = 128 * 1024,
@@ -61,6 +62,7 @@ void *world_add_signal_stack(void)
         return NULL;
     }
     stack = (stack_t){.ss_sp = memory_alloc(SIGNAL_STACK_BYTES), .ss_size = SIGNAL_STACK_BYTES};
+    usage_forget(stack.ss_sp); /* Like other stacks, it is not counted: sim has none. */
     sigaltstack(&stack, NULL);
     return stack.ss_sp;
 }
