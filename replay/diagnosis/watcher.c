@@ -18,7 +18,7 @@
 #define SETTLE_NS (400 * MILLISECOND_NS)
 
 struct budgets {
-    uint64_t heartbeat_ns, livelock_ns, livelock_polls, stall_ns, unread_ns;
+    uint64_t heartbeat_ns, livelock_ns, livelock_polls, stall_ns, underway_ns, unread_ns;
     struct habit_rules habits;
 };
 
@@ -26,6 +26,7 @@ static const struct budgets real_budgets = {
     .heartbeat_ns = SECOND_NS,
     .livelock_ns = 15 * SECOND_NS,
     .stall_ns = 2 * SECOND_NS,
+    .underway_ns = 60 * SECOND_NS,
     .unread_ns = 15 * SECOND_NS,
     .habits = {.window_ns = SECOND_NS, .min_polls_per_second = 10000},
 };
@@ -222,6 +223,18 @@ static enum watcher_verdict convict_of_stall(const struct snapshot *snapshot)
     return WATCHER_STALLED;
 }
 
+/* A connect or an RDMA operation shows nothing until it ends, which may take long in a guest. */
+static uint64_t stall_budget_ns(const struct watcher *watcher)
+{
+    for (size_t i = 0; i < watcher->snapshot.flow_count; i++) {
+        const struct board_link *link = watcher->snapshot.flows[i]->link;
+        if (link != NULL && link->underway > 0) {
+            return watcher->budgets.stall_ns + watcher->budgets.underway_ns;
+        }
+    }
+    return watcher->budgets.stall_ns;
+}
+
 static enum watcher_verdict sweep_closed(struct watcher *watcher, bool quiescent)
 {
     struct snapshot *snapshot = &watcher->snapshot;
@@ -237,7 +250,7 @@ static enum watcher_verdict sweep_closed(struct watcher *watcher, bool quiescent
     for (size_t i = 0; i < snapshot->thread_count; i++) {
         signature = hash_mix(signature, snapshot->threads[i]->sequence);
     }
-    bool stalled = has_stood(watcher, &watcher->stall, signature, watcher->budgets.stall_ns);
+    bool stalled = has_stood(watcher, &watcher->stall, signature, stall_budget_ns(watcher));
     return stalled ? convict_of_stall(snapshot) : WATCHER_MOVING;
 }
 

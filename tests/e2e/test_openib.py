@@ -3,6 +3,7 @@ import re
 import subprocess
 
 import pytest
+from harness import PROGRAMS as SOURCES
 from harness import count
 from replaying import assert_replays, record
 from test_mpi import SMALL
@@ -118,6 +119,16 @@ def test_seven_senders_into_four_shared_buffers(hangar, world, program):
         trace, recorded = record(hangar, world, seed, "-np", 8,
                                  *openib("S,65536,4,3,4,4", ib_min_rnr_timer=14), incast, "drain")
         assert_replays(hangar, trace, recorded.expect(0), other(world), count(None, incast))
+
+
+def test_a_slow_connection_is_not_a_stalled_replay(hangar, program):
+    trace, _ = record(hangar, "sim", 0, "-np", 2, *openib("P,4096,8", "rdmacm"),
+                      program("openib_shortage.c"), "drain")
+    slow = hangar.folder / "slow.so"
+    subprocess.run(["cc", "-shared", "-fPIC", SOURCES / "openib_slow_connect.c", "-o", slow],
+                   check=True)
+    replay = hangar("replay", "--on", "roce", trace, env={"LD_PRELOAD": str(slow)})
+    assert replay.expect(0).json["seconds"] > 2
 
 
 def shortage(hangar, world, program, mode, *options):
