@@ -1,9 +1,7 @@
 title: What a rank and the launcher hold after MPI_Init and after a barrier
 report: https://github.com/open-mpi/ompi/commit/6509f60929
 program: memprobe.c
-command:
-  sim: mpirun -np 32 -npernode 2 --mca btl self,openib
-  real: mpirun -np 4 -npernode 2 --mca btl self,openib
+command: mpirun -np 4 -npernode 2 --mca btl self,openib
 options: --mca mpi_memory_accounting 1
 world: roce
 expect:
@@ -31,7 +29,7 @@ cases:
       outcome: ok
       numbers: {after: microseconds in MPI_Init, at_most: 0.9, times: reported}
   per-peer-queues:
-    options: --mca btl_openib_receive_queues P,65536,256
+    options: -np 32 --mca btl_openib_receive_queues P,65536,256
     sim_only: its buffers would fill the guest
     expect:
       outcome: ok
