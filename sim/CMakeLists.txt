@@ -7,7 +7,7 @@ set_target_properties(hangar_simgrid PROPERTIES
 
 # Linked with a driver (see sim.h) into a shared library, this makes a preloadable simulator.
 add_library(hangar_sim OBJECT launch.c start.c)
-foreach(part core io net posix rdmacm verbs)
+foreach(part core io ipc net posix rdmacm verbs)
     add_subdirectory(${part})
 endforeach()
 add_dependencies(hangar_sim hangar_simgrid)

@@ -36,5 +36,3 @@ add_executable(hangar-player ${PROJECT_SOURCE_DIR}/replay/player/main.c)
 target_link_libraries(hangar-player PRIVATE hangar_mpi_host)
 set_target_properties(hangar-player PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${HANGAR_LIB_DIR} BUILD_RPATH_USE_ORIGIN ON)
-
-add_subdirectory(${PROJECT_SOURCE_DIR}/sim/ipc ${PROJECT_BINARY_DIR}/sim/ipc)

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void (*observe)(const void *block, size_t bytes);
+static void (*observe)(void *block, size_t bytes);
 
-void memory_observe(void (*observer)(const void *block, size_t bytes))
+void memory_observe(void (*observer)(void *block, size_t bytes))
 {
     observe = observer;
 }

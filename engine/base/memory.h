@@ -14,7 +14,7 @@ __attribute__((returns_nonnull)) void *memory_copy(const void *source, size_t by
 
 /* From now on `observer` hears of each block that these give out, and with 0 bytes of one that is
  * about to be resized. Call it while there is one thread. */
-void memory_observe(void (*observer)(const void *block, size_t bytes));
+void memory_observe(void (*observer)(void *block, size_t bytes));
 
 static inline size_t min_size(size_t a, size_t b)
 {

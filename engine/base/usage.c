@@ -49,7 +49,7 @@ static int64_t replace_entry(const void *block, const struct entry *next)
     return removed.bytes;
 }
 
-static void observe(const void *block, size_t bytes)
+static void observe(void *block, size_t bytes)
 {
     replace_entry(block, bytes > 0 ? &(struct entry){USAGE_HEAP, (int64_t)bytes} : NULL);
 }
