@@ -216,18 +216,20 @@ static json_t *list_failure(const struct search *search, const json_t *failure, 
 {
     const json_t *found = json_object_get(failure, "result");
     uint64_t count = number_of(failure, "count");
+    json_t *possible = json_object_get(found, "possible");
     bool listed = place < MOST_FAILURES_LISTED;
     struct draw draw;
     draw_again(search, failure, &draw, listed);
     if (listed) {
-        report_notice("%" PRIu64 " run%s like this %s: %s", count, plural(count),
+        report_notice("%" PRIu64 " run%s like this %s%s: %s", count, plural(count),
+                      possible != NULL ? "possible " : "",
                       json_string_value(json_object_get(found, "kind")),
                       json_string_value(json_object_get(found, "cause")));
     }
-    return json_pack("{sI sI sO sO sO so}", "seed", (json_int_t)draw.seed, "runs",
+    return json_pack("{sI sI sO sO sO sO* so}", "seed", (json_int_t)draw.seed, "runs",
                      (json_int_t)count, "outcome", json_object_get(found, "outcome"), "kind",
                      json_object_get(found, "kind"), "cause", json_object_get(found, "cause"),
-                     "command", print_command(search, &draw, !listed));
+                     "possible", possible, "command", print_command(search, &draw, !listed));
 }
 
 static void list_failures(const struct search *search, const json_t *failures, json_t *result)

@@ -49,6 +49,9 @@ void gate_hide_libraries_after(size_t count);
 /* False when nobody reads the arguments, so that costly ones need not be gathered. */
 bool gate_wants_arguments(void);
 
+/* The flags that a call about to be played takes from its record, since no argument gives them. */
+int64_t gate_played_flags(void);
+
 /* The calling thread's record, which has its logical number and its current call and site. */
 struct board_thread *gate_thread_record(void);
 

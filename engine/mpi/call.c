@@ -29,7 +29,7 @@ void mpi_open(struct mpi_call *call, enum call_kind kind, const void *return_add
     call->bottom = NULL;
     call->scratch[0] = call->scratch[1] = NULL;
     call->arguments = call->few_arguments;
-    call->arguments[0] = 0;
+    call->arguments[0] = gate_played_flags();
     call->argument_count = 1;
     call->argument_capacity = ARRAY_LENGTH(call->few_arguments);
     call->place_count = 0;
@@ -144,7 +144,8 @@ static void pass_gate(struct mpi_call *call)
 
 static bool check_pointers(struct mpi_call *call)
 {
-    uint64_t null_pointers = (uint64_t)call->arguments[0] / CALL_NULL_POINTER;
+    uint64_t null_pointers =
+        (uint64_t)call->arguments[0] % CALL_UNRETURNED_SEND / CALL_NULL_POINTER;
     if (null_pointers == 0) {
         return true;
     }

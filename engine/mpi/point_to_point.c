@@ -38,6 +38,7 @@ bool mpi_transfer_start(struct mpi_call *call, const struct mpi_transfer *transf
         operation->pml = pml_irecv(&message);
     } else if (!null && transfer->mode != TRANSFER_BUFFERED) {
         bool synchronous = transfer->mode == TRANSFER_SYNCHRONOUS ||
+                           (call->arguments[0] & CALL_UNRETURNED_SEND) != 0 ||
                            gate_place()->board->job.params.explore.synchronous_sends;
         operation->pml = pml_isend(&message, synchronous ? PML_SYNCHRONOUS : PML_STANDARD);
     }

@@ -24,6 +24,14 @@ bool gate_wants_arguments(void)
     return rank != NULL && (rank->board->job.ring_bytes > 0 || rank->board->job.trace_fd >= 0);
 }
 
+int64_t gate_played_flags(void)
+{
+    struct gate_thread *self = gate_self;
+    bool played = self != NULL && self->rank->board->job.played;
+    const struct call *next = played ? log_next_call(self) : NULL;
+    return next != NULL && next->argument_count > 0 ? next->arguments[0] & CALL_UNRETURNED_SEND : 0;
+}
+
 static uint32_t site_of(struct gate_thread *self, const void *return_address)
 {
     if (return_address == NULL) {

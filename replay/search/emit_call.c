@@ -269,7 +269,8 @@ static void add_by_form(struct writing *writing, const struct form *form)
     const struct call *call = &writing->call->call;
     if (form->in_c == NULL) {
         refuse(writing, "");
-    } else if (call->kind >= CALL_FIRST_MPI && (uint64_t)call->arguments[0] >= CALL_SAME_BUFFERS) {
+    } else if (call->kind >= CALL_FIRST_MPI &&
+               (uint64_t)(call->arguments[0] & ~CALL_UNRETURNED_SEND) >= CALL_SAME_BUFFERS) {
         refuse(writing, " with a null or repeated pointer");
     } else {
         form_split(call, writing->fields);
