@@ -25,6 +25,8 @@ struct command {
 static const struct command commands[] = {
     {"run", COMMAND_RUN, command_run, "[OPTIONS] PROGRAM [ARGUMENTS] [: ...]",
      "Run an MPI job, as mpirun would, and say why if it hangs"},
+    {"capture", COMMAND_CAPTURE, command_capture, "-o FILE [OPTIONS] -- mpirun ...",
+     "Record a job that runs under Open MPI or MPICH"},
     {"replay", COMMAND_REPLAY, command_replay, "TRACE [OPTIONS] [-- ARGUMENTS]",
      "Force a recorded run to happen again"},
     {"explain", COMMAND_EXPLAIN, command_explain, "TRACE [OPTIONS]",

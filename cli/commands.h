@@ -11,6 +11,7 @@ int commands_dispatch(const char *name, struct words words);
 int command_run(const struct options *options, json_t **result);
 int command_replay(const struct options *options, json_t **result);
 int command_explore(const struct options *options, json_t **result);
+int command_capture(const struct options *options, json_t **result);
 int command_explain(const struct options *options, json_t **result);
 int command_shrink(const struct options *options, json_t **result);
 int command_info(const struct options *options, json_t **result);

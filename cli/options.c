@@ -422,6 +422,17 @@ static bool parse_trace_command(struct parser *parser)
            report_refusal("`hangar %s` needs a trace", parser->command_name);
 }
 
+/* The launcher's line is not ours to read. */
+static bool parse_capture(struct parser *parser)
+{
+    if (!parse_options(parser)) {
+        return false;
+    }
+    parser->next += at_word(parser, "--");
+    parser->options->arguments = (struct words){parser->next, parser->end - parser->next};
+    return true;
+}
+
 static bool looks_like_trace(const char *path)
 {
     char magic[TRACE_MAGIC_BYTES] = "";
@@ -464,6 +475,7 @@ bool options_parse(struct options *options, enum command_id command, const char 
     bool lists = (command & (COMMAND_INFO | COMMAND_CHECK | COMMAND_SCENARIO)) != 0;
     bool good = command == COMMAND_RUN       ? parse_job(&parser)
                 : command == COMMAND_EXPLORE ? parse_search(&parser)
+                : command == COMMAND_CAPTURE ? parse_capture(&parser)
                 : lists                      ? parse_filters(&parser)
                                              : parse_trace_command(&parser);
     return good && scenario_resolve_names(options) && inputs_are_spared(options);

@@ -17,6 +17,7 @@ enum command_id {
     COMMAND_EXPLAIN = 4,
     COMMAND_INFO = 8,
     COMMAND_SHRINK = 512,
+    COMMAND_CAPTURE = 4096,
     COMMAND_CHECK = 16,
     COMMAND_SCENARIO = 32,
     COMMAND_SCENARIO_JOB = 64, /* For what `run` takes even if a scenario's trace is played. */
@@ -77,6 +78,7 @@ struct options {
     bool fixed, checked;
 
     const char *output_path, *source_path; /* Of `shrink`. */
+    bool stop_on_hang;                     /* Of `capture`, whose command is in `arguments`. */
 
     struct words filters; /* The operands of `info`, `check` and `scenario`. */
     struct check_options check;

@@ -1,6 +1,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "cli/capture.h"
 #include "cli/commands.h"
 #include "cli/placement.h"
 #include "cli/planning.h"
@@ -52,6 +53,10 @@ static enum job_forcing choose_forcing(const struct trace *trace, const struct o
     if (options->unforced) {
         return JOB_UNFORCED;
     }
+    if (capture_is_origin_of(trace)) {
+        capture_notice_replay(trace);
+        return JOB_LOOSE;
+    }
     if (trace->header.protocol_revision != HANGAR_PROTOCOL_REVISION) {
         report_notice("the trace is from protocol revision %u and this Hangar has revision %d, so "
                       "the replay is loose: it forces the calls and their outcomes only",
@@ -79,6 +84,10 @@ static bool plan_replay(struct replay_plan *plan, const struct trace *trace,
                         const struct options *options)
 {
     bool played = options->programs.count == 0;
+    if (!played && !options->unforced && capture_is_origin_of(trace)) {
+        return report_refusal("a captured trace lacks the program's local calls, so it is replayed "
+                              "without --program");
+    }
     if (trace->blocks.count > 0) {
         *plan = (struct replay_plan){.trace = trace,
                                      .forcing = choose_forcing(trace, options),

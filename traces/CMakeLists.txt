@@ -5,3 +5,5 @@ target_link_libraries(hangar_trace_block PUBLIC hangar_base PkgConfig::ZSTD PkgC
 
 add_library(hangar_trace STATIC header.c reader.c staged_file.c writer.c)
 target_link_libraries(hangar_trace PUBLIC hangar_trace_block PkgConfig::JANSSON)
+
+add_subdirectory(capture)

@@ -1,0 +1,58 @@
+/* From the library's handles and constants to a trace's names. As in recorder.h, a NULL recorder
+ * makes each function do nothing. */
+#ifndef HANGAR_CAPTURE_HANDLES_H
+#define HANGAR_CAPTURE_HANDLES_H
+
+#include <mpi.h>
+
+#include "traces/capture/recorder.h"
+
+/* A handle is an integer in one MPI and a pointer in the other. */
+#define KEY(handle) ((uint64_t)(uintptr_t)(handle))
+
+struct handle {
+    struct handle *next; /* Round a ring: requests that are born complete share one key. */
+    uint64_t key;
+    int64_t name;     /* 0 for a request that a replay does without. */
+    int64_t bytes;    /* Of a datatype. */
+    int rank, size;   /* Of a communicator. */
+    int dimensions;   /* Of a Cartesian one. */
+    int64_t wildcard; /* Of a request: its thread and ordinal among wildcard receives, or 0. */
+    bool persistent, inactive, has_wildcard;
+};
+
+void handles_init(void);
+
+/* The name of the next object of that kind. `recorder` is not NULL. */
+int64_t handles_next_name(struct recorder *recorder, enum handle_kind kind);
+
+/* Copies `handle` into the table. Only a request joins others of its key; the rest replace them. */
+void handles_define(enum handle_kind kind, struct handle handle);
+
+/* Takes out the oldest of that key, or gives NULL. The caller frees it or puts it back. */
+struct handle *handles_take(enum handle_kind kind, uint64_t key);
+void handles_put_back(enum handle_kind kind, struct handle *handle);
+
+/* Records the call that frees an object, if the object has a name. */
+void handles_add_freed(struct recorder *recorder, enum handle_kind kind, uint64_t key);
+
+/* Each adds an argument. For a communicator that is not known, the size is 0. */
+struct handle handles_add_comm(struct recorder *recorder, MPI_Comm comm);
+void handles_add_op(struct recorder *recorder, MPI_Op op);
+void handles_add_peer(struct recorder *recorder, int peer, int tag);
+void handles_add_buffer(struct recorder *recorder, const void *buffer);
+void handles_add_no_buffer(struct recorder *recorder);
+
+/* Returns the datatype's size. A derived one is recorded as a stand-in of the same size, which is
+ * contiguous only if it is. */
+int64_t handles_add_datatype(struct recorder *recorder, MPI_Datatype datatype);
+
+/* Notes the request that the current call has made, if `code` is success, and leaves the call. */
+int handles_leave_with_request(struct recorder *recorder, int code, const MPI_Request *request,
+                               struct handle details);
+
+/* Names the next wildcard receive, and records what one matched. */
+int64_t handles_next_wildcard(struct recorder *recorder);
+void handles_matched(struct recorder *recorder, int64_t wildcard, const MPI_Status *status);
+
+#endif
