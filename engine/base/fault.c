@@ -135,6 +135,20 @@ static char *trim(char *text)
     return text;
 }
 
+/* Whether one of the settings in `rest`, which may be NULL, has this key too. */
+static bool comes_again(const char *key, const char *rest)
+{
+    char copy[FAULT_TEXT_BYTES];
+    snprintf(copy, sizeof(copy), "%s", rest != NULL ? rest : "");
+    for (char *settings = copy; settings != NULL;) {
+        char *setting = strsep(&settings, ",");
+        if (strcmp(trim(strsep(&setting, "=")), key) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 enum hangar_status fault_parse(const char *text, uint64_t seed, struct fault *fault,
                                struct hangar_error *error)
 {
@@ -151,12 +165,20 @@ enum hangar_status fault_parse(const char *text, uint64_t seed, struct fault *fa
             return hangar_error_set(error, HANGAR_ERR_NOT_FOUND, "there is no fault '%s'", name);
         }
     }
-    *fault =
-        (struct fault){kind, FAULT_ANY, FAULT_ANY, 1, 0, 0, fault_types[kind].default_ns, 1, seed};
+    *fault = (struct fault){.kind = kind,
+                            .rank = FAULT_ANY,
+                            .peer = FAULT_ANY,
+                            .nth = 1,
+                            .for_ns = fault_types[kind].default_ns,
+                            .probability = 1,
+                            .seed = seed};
     while (rest != NULL && *rest != '\0') {
         char *value = strsep(&rest, ",");
         const char *key = trim(strsep(&value, "="));
         const char *problem = read_key(fault, key, value != NULL ? trim(value) : "");
+        if (problem == NULL && comes_again(key, rest)) {
+            problem = "is given twice; give a fault for each value";
+        }
         if (problem != NULL) {
             return hangar_error_set(error, HANGAR_ERR_INVALID, "in the fault '%s', '%s' %s", text,
                                     key, problem);

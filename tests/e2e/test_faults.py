@@ -123,6 +123,7 @@ def test_a_fault_that_never_strikes_is_pointed_out(hangar, ring):
     (faults("delay:p=2"), "'p' needs a number above 0, up to 1"),
     (faults("delay:nth=0"), "'nth' needs a number from 1"),
     (faults("delay:when=1"), "'when' is not a key"),
+    (faults("stall:rank=0,nth=2, rank=1"), "'rank' is given twice"),
     (faults(*["stall"] * 17), "at most 16 faults"),
     (["--defect", "mr-cache-rase"], "did you mean mr-cache-race?"),
 ])
