@@ -287,12 +287,21 @@ static void add_main(const struct program *program, struct text *out)
     add_lines(out, "    MPI_Finalize();\n    return 0;\n}\n");
 }
 
+static bool has_synchronous_sends(const struct draft *draft)
+{
+    json_t *header = draft_header(draft, 0);
+    bool has = field_is(json_object_get(header, "parameters"), "mpi_synchronous_sends", "true");
+    json_decref(header);
+    return has;
+}
+
 bool emit_program(const struct draft *draft, const json_t *paragraphs, struct text *out,
                   struct hangar_error *error)
 {
     struct program program = {.emitter = {.draft = draft, .error = error},
                               .body_of_rank = memory_zeroed(draft->rank_count, sizeof(size_t)),
                               .thread_level = -1};
+    program.emitter.synchronous_sends = has_synchronous_sends(draft);
     struct draft_thread *const *threads = (struct draft_thread *const *)draft->threads.items;
     for (size_t first = 0, end = 0; first < draft->threads.count; first = end) {
         while (end < draft->threads.count && threads[end]->rank == threads[first]->rank) {

@@ -30,6 +30,7 @@ struct emitter {
     const struct draft *draft;
     struct hangar_error *error;
     bool failed;
+    bool synchronous_sends;           /* The draft has mpi_synchronous_sends. */
     size_t lengths[EMIT_ARRAY_COUNT]; /* The most that any rank needs. */
     bool uses_buffers, uses_sleeps, uses_typed_mutexes;
 

@@ -264,6 +264,21 @@ static void add_arguments(struct writing *writing, const struct form *form, cons
     }
 }
 
+/* No other MPI has mpi_synchronous_sends, so the program itself asks for that mode. */
+static const char *name_in_c(const struct emitter *emitter, const struct form *form)
+{
+    static const char *const modes[][2] = {{"MPI_Send", "MPI_Ssend"},
+                                           {"MPI_Rsend", "MPI_Ssend"},
+                                           {"MPI_Isend", "MPI_Issend"},
+                                           {"MPI_Irsend", "MPI_Issend"}};
+    for (size_t i = 0; emitter->synchronous_sends && i < ARRAY_LENGTH(modes); i++) {
+        if (strcmp(form->name, modes[i][0]) == 0) {
+            return modes[i][1];
+        }
+    }
+    return form->name;
+}
+
 static void add_by_form(struct writing *writing, const struct form *form)
 {
     const struct call *call = &writing->call->call;
@@ -274,7 +289,7 @@ static void add_by_form(struct writing *writing, const struct form *form)
         refuse(writing, " with a null or repeated pointer");
     } else {
         form_split(call, writing->fields);
-        text_add(&writing->out, "%s(", form->name);
+        text_add(&writing->out, "%s(", name_in_c(writing->emitter, form));
         add_arguments(writing, form, form->in_c);
         add_arguments(writing, form, form->nonblocking ? ", ^);" : ");");
     }

@@ -11,6 +11,7 @@ from harness import BIN, PROGRAMS, TCP, finish, line_of
 
 CASES = "shrink_cases.c"
 HANG = 110
+FINDING = 111
 STRICT = ["-std=c11", "-O2", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-pthread"]
 
 
@@ -48,6 +49,10 @@ def cycle(result, *keys):
     waits = {(wait["rank"], wait["thread"]): wait for wait in result["waits"]}
     return [tuple(waits[member["rank"], member["thread"]][key] for key in keys)
             for member in result["cycle"]]
+
+
+def findings(result, *keys):
+    return [tuple(finding[key] for key in keys) for finding in result["findings"]]
 
 
 def hangs_under_open_mpi(folder, ranks):
@@ -101,6 +106,22 @@ def test_a_ring_recorded_on_the_host_closes_at_three(hangar, program):
     assert cycle(small, "peer", "line") == [(peer, line_of(CASES, "round the ring"))
                                             for peer in (1, 2, 0)]
     assert "--mca btl self,tcp" in comment(hangar)
+
+
+def test_a_hang_that_buffering_hides_is_written_with_synchronous_sends(hangar, program):
+    record(hangar, "--mca", "mpi_synchronous_sends", 1, "-np", 2, program("explore_buffered.c"))
+    shrink(hangar)
+    assert cycle(run_emitted(hangar), "call") == [("MPI_Ssend",)] * 2
+    assert cycle(hangar("run", "-np", 2, "./repro").expect(HANG).json, "peer") == [(1,), (0,)]
+
+
+def test_a_finding_stays(hangar, program):
+    big = record(hangar, "-np", 3, program("detect_messages.c"), "late-skip", status=FINDING).json
+    small = shrink(hangar, FINDING)
+    assert (small["ranks"], small["calls"], small["kept_ranks"]) == (2, 5, [0, 2])
+    assert findings(small, "kind", "line") == findings(big, "kind", "line")
+    assert findings(run_emitted(hangar, FINDING), "kind") == [("collective-mismatch",),
+                                                              ("unreceived-message",)]
 
 
 def test_the_near_miss_stays_and_a_shrunk_trace_shrinks_to_itself(hangar, program):
