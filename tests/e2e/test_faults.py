@@ -40,7 +40,8 @@ def run_and_replay(hangar, world, worlds, status, *job, seed=0):
 def test_a_correct_job_survives(hangar, ring, transport, world):
     options, worlds, texts = SURVIVABLE[transport]
     for seed in range(count(1, 20)):
-        run, _ = run_and_replay(hangar, world, worlds, 0, *options, *faults(*texts), ring, seed=seed)
+        run, _ = run_and_replay(hangar, world, worlds, 0, *options, *faults(*texts), ring,
+                                seed=seed)
         assert "passed" in run.stdout
         assert {strike["index"] for strike in run.json["faults"]} == set(range(len(texts)))
 
