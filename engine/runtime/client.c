@@ -107,6 +107,7 @@ static void handle_event(struct inbox_source *source, struct inbox_event *event)
 {
     struct runtime *runtime = container_of(source, struct runtime, source);
     uint32_t type = RUNTIME_DONE + event->kind;
+    gate_fault_pause(FAULT_STALL_RUNTIME, FAULT_ANY);
     if (type == RUNTIME_DONE || type == RUNTIME_NOT_FOUND) {
         on_reply(runtime, container_of(event, struct runtime_event, event), type == RUNTIME_DONE);
     } else if (type == RUNTIME_HANGING_UP) {

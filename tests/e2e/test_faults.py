@@ -7,7 +7,8 @@ from test_openib import PER_PEER, openib
 OPENIB = openib(PER_PEER, "rdmacm")
 VADER = ["--mca", "btl", "self,vader"]
 ANY_TRANSPORT = ["empty-pool:p=0.3", "registration:p=0.5", "modex", "delay:p=0.2,for=2ms",
-                 "delay-modex:for=2ms", "stall:rank=1,nth=5,for=5ms"]
+                 "delay-modex:for=2ms", "stall-runtime:p=0.9,for=1ms",
+                 "stall:rank=1,nth=5,for=5ms"]
 CONNECTED = [*ANY_TRANSPORT, "delay-connect:times=all,for=3ms"]
 SURVIVABLE = {
     "tcp": (TCP, ["sim", "host"], [*CONNECTED, "eagain:p=0.3", "short-write:p=0.5", "stray"]),
