@@ -123,7 +123,7 @@ static void settle(const struct check *check, struct trial *trial)
         trial_conclude(trial, VERDICT_FAILED, "its trace could not be stored");
     }
     if (trial->verdict == VERDICT_FAILED) {
-        free(keep_file(check, trial, "txt"));
+        trial->kept_output = keep_file(check, trial, "txt");
         trial->kept = keep_file(check, trial, "trace");
     }
 }
@@ -196,6 +196,7 @@ static void free_trial(struct trial *trial)
 {
     free(trial->reason);
     free(trial->kept);
+    free(trial->kept_output);
     free(trial->output);
     words_free(&trial->command);
     json_decref(trial->result);

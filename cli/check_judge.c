@@ -208,15 +208,22 @@ static void judge_trace(struct trial *trial)
     trace_close(&trace);
 }
 
-/* The last lines of the output say why there was no run. */
+/* The last lines say why there was no run, but of a compiler's it is the first error. */
 static void explain_refusal(struct trial *trial)
 {
     struct words lines = {0};
     words_append_split(&lines, trial->output, "\n");
     size_t first = lines.count - min_size(lines.count, 2);
     trial_conclude(trial, VERDICT_FAILED, "it did not run.");
-    for (size_t i = first; i < lines.count; i++) {
-        trial_conclude(trial, VERDICT_FAILED, "%s %s", trial->reason, lines.items[i]);
+    size_t error = 0;
+    while (error < lines.count && strstr(lines.items[error], "error: ") == NULL &&
+           strstr(lines.items[error], "undefined reference") == NULL) {
+        error++;
+    }
+    for (size_t i = 0; i < lines.count; i++) {
+        if (error < lines.count ? i == error || i + 1 == lines.count : i >= first) {
+            trial_conclude(trial, VERDICT_FAILED, "%s %s", trial->reason, lines.items[i]);
+        }
     }
     words_free(&lines);
 }

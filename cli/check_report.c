@@ -72,6 +72,9 @@ static void print_failure(const struct trial *trial)
     printf("\n%s, %s: ", trial->scenario->name, trial_case_name(trial));
     write_text(stdout, trial->reason, false);
     printf("\n  Repeat it: %s\n", command_of(trial).text);
+    if (trial->kept_output != NULL) {
+        printf("  Its output: %s\n", trial->kept_output);
+    }
     if (trial->kept != NULL) {
         printf("  Its trace: %s\n", trial->kept);
     }

@@ -19,8 +19,8 @@ struct trial {
     const struct scenario *scenario;
     const struct scenario_case *variant; /* NULL for the stored trace. */
     enum verdict verdict;
-    char *reason; /* Of a failure or an excuse. */
-    char *kept;   /* The trace that was kept, or NULL. */
+    char *reason;             /* Of a failure or an excuse. */
+    char *kept, *kept_output; /* The files that were kept of a failure, or NULL. */
     uint32_t runs;
     uint64_t spent_ns;
 

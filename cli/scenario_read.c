@@ -8,6 +8,8 @@
 #include "cli/scenario_reader.h"
 #include "cli/text_file.h"
 #include "cli/whole_file.h"
+#include "engine/base/defect.h"
+#include "engine/base/fault.h"
 #include "engine/base/memory.h"
 
 #define CASE_KEYS \
@@ -82,6 +84,61 @@ static bool read_words(struct scenario_reader *reader, const yaml_node_t *node, 
     return true;
 }
 
+static bool is_shell_operator(const char *word)
+{
+    return strcmp(word, "<") == 0 || strspn(word + strspn(word, "0123456789"), ">|&") > 0;
+}
+
+/* What only a shell or another launcher understands would become the program's arguments. */
+static bool read_command(struct scenario_reader *reader, const yaml_node_t *node,
+                         struct scenario_words *command)
+{
+    bool good = read_words(reader, node, "command", command);
+    for (size_t i = 0; good && i < command->words.count; i++) {
+        const char *word = command->words.items[i];
+        if (is_shell_operator(word)) {
+            good = reader_fail(reader->yaml, node, "no shell reads command; leave out '%s'", word);
+        } else if (i == 0 && list_has("srun,aprun,jsrun,ibrun", basename(word))) {
+            good = reader_fail(reader->yaml, node, "command needs mpirun's line, not %s's", word);
+        }
+    }
+    return good;
+}
+
+static bool check_fault(struct scenario_reader *reader, const yaml_node_t *node)
+{
+    struct fault fault;
+    struct hangar_error error;
+    enum hangar_status status = fault_parse(node_text(node), 0, &fault, &error);
+    bool is_a_key = status == HANGAR_ERR_NOT_FOUND && strchr(node_text(node), ':') == NULL &&
+                    strchr(node_text(node), '=') != NULL;
+    return status == HANGAR_OK ||
+           reader_fail(reader->yaml, node, "%s%s", error.text,
+                       is_a_key ? "; in [...], quote a fault that has commas" : "");
+}
+
+static bool check_defect(struct scenario_reader *reader, const yaml_node_t *node)
+{
+    const char *names[DEFECT_COUNT + 1] = {0};
+    size_t index = 0;
+    for (size_t i = 0; i < DEFECT_COUNT; i++) {
+        names[i] = defect_types[i].name;
+    }
+    return reader_choose(reader->yaml, node, "defect", names, &index);
+}
+
+static bool check_each(struct scenario_reader *reader, const struct section *own, const char *key,
+                       bool (*check)(struct scenario_reader *, const yaml_node_t *))
+{
+    const yaml_node_t *list = NULL;
+    const yaml_node_t *item = NULL;
+    bool good = inherit(reader, own, key, &list);
+    for (size_t i = 0; good && list != NULL && (item = reader_item(reader->yaml, list, i)); i++) {
+        good = check(reader, item);
+    }
+    return good;
+}
+
 /* ---- Cases. ---- */
 
 /* Each item of the key becomes the value of one `option`. */
@@ -118,6 +175,8 @@ static bool read_keys(struct scenario_reader *reader, const struct section *own,
            read_as_option(reader, own, "hosts", "--host", words) &&
            read_as_option(reader, own, "faults", "--fault", words) &&
            read_as_option(reader, own, "defects", "--defect", words) &&
+           check_each(reader, own, "faults", check_fault) &&
+           check_each(reader, own, "defects", check_defect) &&
            (!reader->simulated || read_as_option(reader, own, "platform", "--platform", words));
 }
 
@@ -143,7 +202,7 @@ static bool read_job(struct scenario_reader *reader, const struct section *own,
     variant->sim_only = reader->scenario->sim_only;
     return check_played(reader, own != NULL ? own : &reader->top) &&
            inherit(reader, own, "command", &node) &&
-           read_words(reader, node, "command", &variant->command) &&
+           read_command(reader, node, &variant->command) &&
            inherit(reader, own, "arguments", &node) &&
            read_words(reader, node, "arguments", &variant->arguments) &&
            get(reader, &reader->top, "options", &node) &&

@@ -89,10 +89,9 @@ def searched():
 @pytest.mark.parametrize("name", count(["rdmacm-finalize-hang"], searched()))
 def test_explore_needs_neither_the_seed_nor_the_faults(hangar, record_property, name):
     reported = hangar("explain", name).expect(0).json
-    fatal = ["--fatal-faults"] if name == "cq-lock-held" else []
     runs = []
     for search in range(1, count(1, 9) + 1):
-        found = hangar("explore", name, "--without-faults", "--seed", search * 100000, *fatal,
+        found = hangar("explore", name, "--without-faults", "--seed", search * 100000,
                        "--runs", 5000, "--record", "found.trace", timeout=SOAK_SECONDS)
         assert found.json["outcome"] in ("hang", "finding", reported["outcome"])
         hangar("replay", "found.trace", "--fixed", "--loose", "--program", name).expect(0)
@@ -185,12 +184,24 @@ def test_every_expectation_can_fail(hangar, own, tmp_path):
     (JOB + "expect: {outcome: ok, numbers: {after: x, at_most: 1, times: y}}", ":3: times needs"),
     (JOB + "expect: {outcome: ok}\noptions: --no-such-flag", ":4: that is from here"),
     (JOB + "expect: {outcome: ok}\noptions: --record x", ": a scenario cannot give"),
+    (JOB + "defects: tcp-lock-dedlock", ":3: unknown defect 'tcp-lock-dedlock'; did you mean"),
+    (JOB + "faults: [stall:rank=1,nth=2]", ":3: there is no fault 'nth=2'; in [...], quote"),
+    ("program: exchange.c\ncommand: mpirun ./app 2>&1 | tee log", ":2: no shell reads command"),
+    ("program: exchange.c\ncommand: srun -n 4 ./app", ":2: command needs mpirun's line"),
     ("program: absent.c", ":1: cannot read absent.c"),
     ("expect: {outcome: ok}", ":1: a scenario needs a program"),
 ])
 def test_a_mistake_is_shown_with_its_line(hangar, own, text, message):
     own(text)
     assert "own/scenario.yaml" + message in hangar("run", "own").expect(2).stderr
+
+
+def test_check_shows_the_compilers_error(hangar, own, tmp_path):
+    (own(JOB + "expect: {outcome: ok}") / "exchange.c").write_text("int broken = ;\n")
+    result = hangar("check", "own").expect(1)
+    assert "exchange.c:1:" in result.json["cases"][0]["reason"]
+    kept = "hangar-failures/own.reported.sim.txt"
+    assert kept in result.stdout and "int broken" in (tmp_path / kept).read_text()
 
 
 def test_a_stored_trace_is_recorded_again_and_must_replay(hangar, own):
