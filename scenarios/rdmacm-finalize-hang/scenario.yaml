@@ -16,6 +16,7 @@ expect:
   outcome: hang
   kind: deadlock
   wait: [MPI_Finalize, the condition that rdmacm has disconnected]
+  output: openib_event_thread_finalize
 fixed:
   outcome: ok
   output: Hello from rank 7 of 8
