@@ -63,6 +63,7 @@ static void add_command(json_t *paragraphs, bool searches, const json_t *header,
         text_add(&line, " --platform");
         add_word(&line, field_string(header, "platform"));
     }
+    text_add(&line, "%s", field_flag(header, "checked") ? " --checked" : "");
     add_each(&line, "--fault", json_object_get(header, "faults"));
     add_each(&line, "--defect", json_object_get(header, "defects"));
     text_add(&line, " -np %" PRId64, field_integer(header, "ranks"));

@@ -12,8 +12,8 @@ enum {
 /* How a message differs from a receive; the likelier mistakes come last. */
 enum miss {
     MISS_NONE,
-    MISS_SOURCE,
     MISS_KIND, /* One of them belongs to a collective. */
+    MISS_SOURCE,
     MISS_COMMUNICATOR,
     MISS_TAG,
     MISS_COLLECTIVE
@@ -76,7 +76,7 @@ static bool is_new_receive(struct rank_notes *notes, const struct wait_operation
 static void add_near_miss(struct scene *scene, struct rank_notes *notes,
                           const struct wait_operation *asked)
 {
-    static const char *const differences[] = {"",    "source",    "collective", "communicator",
+    static const char *const differences[] = {"",    "collective", "source", "communicator",
                                               "tag", "collective"};
     if (!is_new_receive(notes, asked)) {
         return;

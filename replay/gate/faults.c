@@ -32,9 +32,14 @@ static struct board_fault_tally *tally_of(const struct gate_rank *rank, size_t i
     return (struct board_fault_tally *)board_at(rank->board, rank->record->fault_tallies) + index;
 }
 
+/* The kind counts by its name, so that a fault's text draws the same in every release. */
 static bool wins_draw(const struct gate_rank *rank, const struct fault *fault, uint64_t use)
 {
-    uint64_t hash = hash_mix(hash_mix(hash_mix(fault->seed, fault->kind), rank->place.rank), use);
+    uint64_t hash = fault->seed;
+    for (const char *letter = fault_types[fault->kind].name; *letter != '\0'; letter++) {
+        hash = hash_mix(hash, (uint8_t)*letter);
+    }
+    hash = hash_mix(hash_mix(hash, rank->place.rank), use);
     return (double)(hash_mix(hash, 0) >> 11) < fault->probability * 0x1p53;
 }
 

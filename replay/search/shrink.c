@@ -294,7 +294,8 @@ void shrink_search(struct shrinking *self)
         any_kept(&self->selection, ASPECT_DEFECTS) && self->ops->passes_fixed(self, true);
     if (find_first(self, involved)) {
         minimise_all(self);
-        self->needs_schedule = !is_steady(self, DRAFT_EARLY_USES); /* Faults stay at their uses. */
+        /* Faults stay at their uses. A search that was stopped has not shown that it is steady. */
+        self->needs_schedule = !is_steady(self, DRAFT_EARLY_USES) || self->stopped;
     }
     if (self->result != NULL && self->defects_matter && !self->stopped) {
         try_without_defects(self);

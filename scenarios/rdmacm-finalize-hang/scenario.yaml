@@ -22,5 +22,5 @@ fixed:
   output: Hello from rank 7 of 8
 cases:
   other-seeds:
-    seed: 4
+    seed: 9
     expect: {outcome: ok, some_seeds: 10}
