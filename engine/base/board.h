@@ -196,10 +196,9 @@ enum board_phase {
 
 struct board_rank {
     uint32_t host;
-    ATOMIC(int32_t) os_id;  /* Of the process that uses MPI; 0 until one does. */
-    ATOMIC(uint32_t) phase; /* enum board_phase */
-    ATOMIC(bool)
-    concurrent; /* MPI_THREAD_MULTIPLE: a thread may call MPI while another is in it. */
+    ATOMIC(int32_t) os_id;   /* Of the process that uses MPI; 0 until one does. */
+    ATOMIC(uint32_t) phase;  /* enum board_phase */
+    ATOMIC(bool) concurrent; /* MPI_THREAD_MULTIPLE: threads may be in MPI at once. */
     ATOMIC(bool) any_thread; /* Threads other than the one that initialised MPI may call it. */
     ATOMIC(uint32_t) init_thread;
     ATOMIC(uint32_t) fences;         /* Fences entered. */
@@ -213,8 +212,7 @@ struct board_rank {
     ATOMIC(bool) finalizing;
     /* Its senders add their messages and it takes off those that came, as communicators close. */
     ATOMIC(uint16_t) messages_due;
-    ATOMIC(bool)
-        abandons_work; /* It finalizes with requests unfinished, so pools have items out. */
+    ATOMIC(bool) abandons_work; /* It finalizes with requests unfinished. */
     ATOMIC(board_ref) failure;
     ATOMIC(bool) progressed_freely; /* In an exact replay: it has made progress past its log. */
     board_ref fault_tallies; /* One for each of the job's faults, if any concerns the rank. */

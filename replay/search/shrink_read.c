@@ -83,8 +83,8 @@ static void take_turns(struct reading *reading, struct step *step)
 
 static bool repeats_poll(const struct step *last, const struct call *call)
 {
-    return last->form->polls && last->call.kind == call->kind &&
-           last->call.site == call->site && last->call.argument_count == call->argument_count &&
+    return last->form->polls && last->call.kind == call->kind && last->call.site == call->site &&
+           last->call.argument_count == call->argument_count &&
            memcmp(last->call.arguments, call->arguments, call->argument_count * sizeof(int64_t)) ==
                0;
 }

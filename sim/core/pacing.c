@@ -4,7 +4,7 @@
 #include "sim/core/policy.h"
 #include "sim/core/scheduler.h"
 
-/* A prime, so that a loop which reads the clock at several places sees time pass between each two. */
+/* A prime, so that a loop which reads the clock at several places sees time pass between them. */
 #define FRUITLESS_CALLS_PER_BACK_OFF 17
 #define MIN_BACK_OFF_NS SIM_US
 #define MAX_BACK_OFF_NS SIM_MS

@@ -1,6 +1,6 @@
-"""`explore` against mistakes that no detector has seen: each mutant lacks one release, unlock, lock,
-wake-up, credit return or retry. All get the same program, on the transports that their file serves.
-"""
+"""`explore` against mistakes that no detector has seen: each mutant lacks one release, unlock,
+lock, wake-up, credit return or retry. All get the same program, on the transports that their file
+serves."""
 import json
 import shutil
 import subprocess
@@ -79,7 +79,7 @@ def catch(mutant, folder, workload):
     transports = TRANSPORTS.get(mutant.source.split("/")[1], EVERY_TRANSPORT)
     failure = first_failure(build(mutant, folder), folder, workload, transports, RUNS)
     shutil.rmtree(folder)
-    print(f"{mutant}: " + (f"{failure['kind']} in run {failure['runs']}" if failure else "survived"))
+    print(mutant, f"- {failure['kind']} in run {failure['runs']}" if failure else "- survived")
     return failure is not None
 
 

@@ -44,9 +44,8 @@ def test_every_folder_is_whole(listed):
 
 @pytest.mark.parametrize("world", ["sim", "host", "roce"])
 def test_check_passes(hangar, listed, world):
-    names = count(["gpu-bcast-hang", "rdmacm-srq-only"], []) if world == "roce" else []
-    result = hangar("check", "--on", world, *names, timeout=SOAK_SECONDS).expect(0)
-    for name in names or NAMES:
+    result = hangar("check", "--on", world, timeout=SOAK_SECONDS).expect(0)
+    for name in NAMES:
         wanted = "passed" if world in ("sim", listed[name].get("world")) else "excused"
         assert verdicts(result)[name, "reported"] == verdicts(result)[name, "trace"] == wanted
         if wanted == "excused":
@@ -66,10 +65,11 @@ CROSSING = ["tcp-lock-deadlock", "ob1-rdma-frag-leak", "gpu-bcast-hang", "rdmacm
 def test_a_trace_crosses_worlds(hangar, listed, name):
     real = listed[name]["world"]
     also = ["roce"] if name == "tcp-lock-deadlock" else []
-    for source, targets in [(real, ["sim"]), ("sim", [real, *also])]:
+    times = count(1, 20)
+    for source, targets in [(real, ["sim"] * times + also), ("sim", [real] * times)]:
         recorded = hangar("run", name, "--on", source, "--record", "job.trace")
         assert recorded.json["outcome"] in ("hang", "finding")
-        for target in targets * count(1, 20):
+        for target in targets:
             assert diagnosis(hangar("replay", "job.trace", "--on", target)) == diagnosis(recorded)
 
 

@@ -123,7 +123,7 @@ TEST_F(MemoryErrors, DomainInUse)
  * writes to a device that was opened with other credentials, and librdmacm keeps its own open. */
 class WithoutIpcLock : public testing::Environment
 {
-  public:
+public:
     void SetUp() override
     {
         __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
@@ -138,7 +138,7 @@ const testing::Environment *const without_ipc_lock =
 
 class MemoryLimit : public Verbs
 {
-  protected:
+protected:
     static constexpr size_t LIMIT_BYTES = 8 * PAGE_BYTES;
 
     void SetUp() override
@@ -158,7 +158,7 @@ class MemoryLimit : public Verbs
 
     uint8_t *bytes = nullptr;
 
-  private:
+private:
     rlimit usual_{};
 };
 using MemoryLimitErrors = MemoryLimit;
