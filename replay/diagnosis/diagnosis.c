@@ -221,9 +221,13 @@ static void explain(struct scene *scene, struct text *cause)
         break;
     case ENDING_RAN_OUT:
         set_verdict(scene, "ok", "ran-out", 0);
-        text_add(cause, "The replay ran out of recorded calls with no deadlock: the recording was "
-                        "stopped while the job could still move, or it hung in a wait that only "
-                        "--program repeats, such as a read or a raw futex.");
+        text_add(cause,
+                 "The replay ran out of recorded calls with no deadlock: every call has returned, "
+                 "or waits only on calls past the trace's end. %s",
+                 scene->board->job.forcing == JOB_LOOSE
+                     ? "--program shows whether the job then finishes."
+                     : "The recording was stopped while the job could still move, or it hung in a "
+                       "wait that only --program repeats, such as a read or a raw futex.");
         break;
     case ENDING_FAILED:
     case ENDING_EXITED:

@@ -168,7 +168,7 @@ static void add_step(struct text *text, const json_t *operation)
         {"unmatched", "nothing that matches has arrived"},
         {"no-descriptor", "queued until the transport or a pool has room"},
         {"in-transport", "the transport has not been able to send it"},
-        {"awaiting-match", "rendezvous: no matching receive is posted"},
+        {"awaiting-match", "rendezvous: no matching receive has answered"},
         {"sending-data", "matched, still sending the data"},
         {"receiving-data", "matched, still receiving the data"},
     };
@@ -352,7 +352,7 @@ void phrase_undeliverable(struct text *text, const json_t *entry, const struct s
         text_add(text, "cannot leave: a full %s to a stuck rank",
                  field_is(entry, "transport", "tcp") ? "socket" : "queue");
     } else {
-        text_add(text, "lies unread: that rank is stuck outside MPI");
+        text_add(text, "lies unread: that rank is stuck where it makes no progress");
     }
 }
 

@@ -17,6 +17,8 @@ static void send_all(int count, int bytes, int waits)
         MPI_Isend(message, bytes, MPI_BYTE, 0, i, MPI_COMM_WORLD, &request);
         if (waits) {
             MPI_Wait(&request, MPI_STATUS_IGNORE);
+        } else {
+            MPI_Request_free(&request);
         }
     }
 }
