@@ -39,7 +39,7 @@ static void depend(struct liveness *liveness, graph_node node, graph_node input)
     graph_depend(&liveness->graph, node, input);
 }
 
-/* The maps hold node numbers, none of which is 0. */
+/* The maps hold node numbers or counts, none of which is 0. */
 static graph_node remembered(const struct map *map, uint64_t key)
 {
     return (graph_node)(uintptr_t)map_get(map, key);
@@ -175,6 +175,7 @@ static void add_rank(struct liveness *liveness, uint32_t number)
         uint64_t key = comm->key;
         if (key != 0) {
             depend(liveness, comm_node(liveness, key), serves);
+            remember(&liveness->member_counts, key, remembered(&liveness->member_counts, key) + 1);
         }
     }
 }
@@ -209,10 +210,12 @@ static graph_node peer_serves(struct liveness *liveness, int32_t peer)
     return known ? rank_node(liveness, (uint32_t)peer, RANK_SERVES) : liveness->any_rank;
 }
 
+/* A member that is still creating the communicator does not list it yet, and could be any rank. */
 static graph_node members_serve(struct liveness *liveness, board_ref ref)
 {
     const struct board_comm *comm = snapshot_comm(liveness->snapshot, ref);
-    graph_node node = comm != NULL ? remembered(&liveness->comms, comm->key) : 0;
+    bool whole = comm != NULL && remembered(&liveness->member_counts, comm->key) >= comm->size;
+    graph_node node = whole ? remembered(&liveness->comms, comm->key) : 0;
     return node != 0 ? node : liveness->any_rank;
 }
 
@@ -367,6 +370,7 @@ void liveness_solve(struct liveness *liveness, const struct snapshot *snapshot,
         add_thread(liveness, snapshot->threads[i]);
     }
     map_clear(&liveness->comms);
+    map_clear(&liveness->member_counts);
     map_clear(&liveness->fences);
     graph_solve(graph);
 }

@@ -21,7 +21,7 @@ struct liveness {
     struct graph graph;
     graph_node threads, ranks, any_rank;
     struct rank_traits *traits;
-    struct map comms, fences; /* From a key or a fence's number to its node. */
+    struct map comms, member_counts, fences; /* From a key or a fence's number to its node. */
 };
 
 void liveness_solve(struct liveness *liveness, const struct snapshot *snapshot,

@@ -55,6 +55,13 @@ def test_a_delay_takes_its_time_and_is_no_hang(hangar, ring, fault, least_second
     assert least_seconds <= run.json["seconds"] <= 2 * least_seconds + 1
 
 
+def test_a_wildcard_awaits_ranks_that_do_not_have_its_communicator_yet(hangar, program):
+    """Rank 0 leaves MPI_Init and probes while the others are held up in it."""
+    hangar("run", "-np", 3, *openib("P,128,8:S,4096,16:P,65536,4"), "--seed", 58551,
+           "--mca", "mpi_preconnect_all", 1, "--fault", "empty-pool:rank=1,times=10,for=49ms",
+           program("explore_correct.c"), "funnel").expect(0)
+
+
 def test_a_long_delay_is_no_hang_on_host(hangar, ring):
     run = hangar("run", "--on", "host", "-np", 3, *TCP,
                  *faults("empty-pool:rank=0,nth=3,for=1s", "delay:rank=1,nth=9,for=1s"), ring)
