@@ -9,10 +9,11 @@ def probe(hangar, *options):
 
 
 def test_memory_means_the_same_in_sim_and_on_a_real_kernel(hangar):
-    job = ["-np", 4, "--mca", "btl", "self,tcp", "--mca", "pml_ob1_free_list_num", 64]
+    """Two ranks, since among more a message may come unexpected, which starts another pool."""
+    job = ["-np", 2, "--mca", "btl", "self,tcp", "--mca", "pml_ob1_free_list_num", 64]
     simulated, real = probe(hangar, *job), probe(hangar, *job, "--on", "host")
     assert simulated["heap after barrier"] == pytest.approx(real["heap after barrier"], rel=0.2)
-    assert simulated["pools after barrier"] == pytest.approx(real["pools after barrier"], rel=0.2)
+    assert simulated["pools after barrier"] == real["pools after barrier"]
     assert real["pools after barrier"] > real["pools after init"]
     assert set(probe(hangar, "-np", 2, "--mca", "mpi_memory_accounting", 0).values()) >= {-1}
 
