@@ -1,4 +1,4 @@
-/* Two ranks dial each other at once, and exchange again a little later. */
+/* Two ranks dial each other at once, and go on exchanging. Rank 1 is slow to answer. */
 #include <mpi.h>
 #include <unistd.h>
 
@@ -8,9 +8,11 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (int round = 0; round < 3; round++) {
-        MPI_Sendrecv(&round, 1, MPI_INT, 1 - rank, 0, &answer, 1, MPI_INT, 1 - rank, 0,
-                     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        usleep(rank == 1 ? 400000 : 0);
+        MPI_Request request;
+        MPI_Isend(&round, 1, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, &request);
+        usleep(rank == 1 ? (round == 0 ? 150000 : 500000) : 0);
+        MPI_Recv(&answer, 1, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
     MPI_Finalize();
     return 0;

@@ -8,7 +8,7 @@ expect:
   outcome: hang
   kind: deadlock
   cause: [the tcp link to rank 1 is broken, closed by the peer]
-  some_seeds: 3
+  some_seeds: 10
 cases:
   records-built-in-init:
     options: --mca mpi_add_procs_cutoff 1024

@@ -47,9 +47,16 @@ int main(int argc, char **argv)
     for (int i = 0; i < THREADS; i++) {
         pthread_join(threads[i], NULL);
     }
-    /* Rank 4 is late, so rank 3 is still in this barrier when rank 0 calls on it. */
-    usleep(rank == 4 ? 300000 : 0);
+    /* Rank 4 says when its half is done, and is then late: so rank 3 is still in this barrier when
+     * rank 0 calls on it. */
+    if (rank == 4) {
+        MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+        usleep(500000);
+    }
     MPI_Barrier(halves[0]);
+    if (rank == 0) {
+        MPI_Recv(NULL, 0, MPI_INT, 4, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
     MPI_Barrier(across);
     MPI_Finalize();
     return 0;

@@ -6,7 +6,10 @@ arguments: {sim: 20, real: 0} # Hours.
 faults: modex:rank=3,peer=0
 defects: tcp-lock-deadlock
 expect: {outcome: hang, cause: [3 waits in MPI_Barrier, tcp_lock that it holds itself]}
-fixed: {outcome: ok, output: "rank 3 cannot look up rank 0, and refuses its connection"}
+fixed:
+  outcome: ok
+  output: "rank 3 cannot look up rank 0, and refuses its connection"
+  some_seeds: 3
 cases:
   twenty-hours:
     sim_only: they would be real

@@ -165,8 +165,11 @@ def test_a_signal_stops_the_job_and_finishes_its_trace(hangar, program, number):
                            "sleep", 600)
     assert process.stdout.readline() == "ready\n"
     os.killpg(process.pid, number)
-    assert "MPI_Recv" in finish(process).expect(128 + number).stderr
-    assert hangar("explain", "trace").expect(0).json["kind"] == "interrupted"
+    finish(process).expect(128 + number)
+    explained = hangar("explain", "trace").expect(0)
+    assert explained.json["kind"] == "interrupted"
+    assert [wait["rank"] for wait in explained.json["waits"]] == [0, 1]
+    assert "cli_job.c" in explained.stdout  # Rank 0 may or may not have left its barrier.
 
 
 def test_nothing_outlives_a_killed_hangar(hangar):
