@@ -115,6 +115,9 @@ void inbox_poll(struct inbox *inbox);
 /* For the calling thread to wait on. */
 void waiter_init(struct waiter *waiter, void (*describe)(struct waiter *, struct wait *));
 
+/* For a service thread's one wait, which the watcher ignores. */
+void waiter_init_idle(struct waiter *waiter);
+
 /* Hands up events until the waiter is signalled. With a NULL inbox it only waits. */
 void inbox_wait(struct inbox *inbox, struct waiter *waiter);
 

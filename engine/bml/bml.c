@@ -211,14 +211,3 @@ struct bml_route *bml_next_bulk(struct bml_peer *peer)
     }
     return best;
 }
-
-struct btl_endpoint *bml_rdma(const struct bml_peer *peer, unsigned capabilities)
-{
-    for (size_t i = 0; i < peer->route_count; i++) {
-        struct btl_endpoint *endpoint = peer->routes[i].endpoint;
-        if (peer->routes[i].eager && (endpoint->btl->limits.flags & capabilities) != 0) {
-            return endpoint;
-        }
-    }
-    return NULL;
-}

@@ -47,7 +47,4 @@ struct btl_endpoint *bml_next_eager(struct bml_peer *peer);
 /* The route that is furthest behind its share of the bandwidth. Add what it is given to `bytes`. */
 struct bml_route *bml_next_bulk(struct bml_peer *peer);
 
-/* An eager route with one of these capabilities, or NULL. */
-struct btl_endpoint *bml_rdma(const struct bml_peer *peer, unsigned capabilities);
-
 #endif

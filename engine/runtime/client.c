@@ -243,12 +243,6 @@ void runtime_abort(struct runtime *runtime)
     tell(runtime, RUNTIME_ABORT);
 }
 
-static void describe_idle(struct waiter *waiter, struct wait *wait)
-{
-    (void)waiter;
-    wait->kind = WAIT_IDLE;
-}
-
 static void *run_progress_thread(void *argument)
 {
     struct runtime *runtime = argument;
@@ -283,7 +277,7 @@ struct runtime *runtime_start(const struct world_place *place, struct hangar_err
                          (struct runtime_header){.type = RUNTIME_HELLO, .rank = place->rank}, NULL,
                          job->secret, JOB_SECRET_BYTES);
     inbox_start(runtime->inbox);
-    waiter_init(&runtime->stop, describe_idle);
+    waiter_init_idle(&runtime->stop);
     runtime->thread = gate_service_start(SERVICE_RUNTIME, "runtime", run_progress_thread, runtime);
     runtime->stop.thread = runtime->thread;
     return runtime;

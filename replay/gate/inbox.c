@@ -154,6 +154,17 @@ void waiter_init(struct waiter *waiter, void (*describe)(struct waiter *, struct
     *waiter = (struct waiter){.describe = describe, .thread = gate_self};
 }
 
+static void describe_idle(struct waiter *waiter, struct wait *wait)
+{
+    (void)waiter;
+    wait->kind = WAIT_IDLE;
+}
+
+void waiter_init_idle(struct waiter *waiter)
+{
+    waiter_init(waiter, describe_idle);
+}
+
 static void log_event(struct gate_thread *self, const struct inbox_event *event)
 {
     struct record record = {SCHEDULE_EVENT,

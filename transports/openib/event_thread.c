@@ -94,12 +94,6 @@ struct reactor *openib_event_thread_reactor(struct openib_event_thread *thread)
     return &thread->reactor;
 }
 
-static void describe_idle(struct waiter *waiter, struct wait *wait)
-{
-    (void)waiter;
-    wait->kind = WAIT_IDLE;
-}
-
 static void *run(void *argument)
 {
     struct openib_event_thread *thread = argument;
@@ -110,7 +104,7 @@ static void *run(void *argument)
 void openib_event_thread_start(struct openib_event_thread *thread)
 {
     inbox_start(thread->inbox);
-    waiter_init(&thread->stop, describe_idle);
+    waiter_init_idle(&thread->stop);
     thread->thread = gate_service_start(SERVICE_OPENIB_EVENTS, "openib events", run, thread);
     thread->stop.thread = thread->thread;
 }
