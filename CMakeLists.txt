@@ -13,6 +13,7 @@ add_subdirectory(replay)
 add_subdirectory(worlds)
 add_subdirectory(cli)
 add_subdirectory(scenarios)
+add_subdirectory(analysis)
 
 if(BUILD_TESTING)
     add_subdirectory(tests)

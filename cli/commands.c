@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/analysis.h"
 #include "cli/check.h"
 #include "cli/guest/guest.h"
 #include "cli/layout.h"
@@ -18,6 +19,7 @@
 struct command {
     const char *name;
     enum command_id id;
+    /* NULL if the module of analysis/ that has its name does it all, options and help too. */
     int (*perform)(const struct options *options, json_t **result);
     const char *usage, *meaning;
 };
@@ -35,6 +37,8 @@ static const struct command commands[] = {
      "Run a job again and again, in ways that MPI allows, until it fails"},
     {"shrink", COMMAND_SHRINK, command_shrink, "TRACE -o FILE [OPTIONS]",
      "Find the smallest trace that fails in the same way"},
+    {"calibrate", 0, NULL, NULL, "Fit a platform to OSU output, or to a real world"},
+    {"report", 0, NULL, NULL, "Draw a trace as one HTML page"},
     {"info", COMMAND_INFO, command_info, "[OPTIONS]", "List the worlds and the parameters"},
     {"check", COMMAND_CHECK, command_check, "[SCENARIO...] [OPTIONS]",
      "Hold scenarios to what is expected of them"},
@@ -227,7 +231,8 @@ int commands_dispatch(const char *name, struct words words)
     suggestion_offer(&nearest, GUEST_COMMAND);
     for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
         if (strcmp(commands[i].name, name) == 0) {
-            return parse_and_perform(&commands[i], words);
+            return commands[i].perform != NULL ? parse_and_perform(&commands[i], words)
+                                               : analysis_become(name, words);
         }
         suggestion_offer(&nearest, commands[i].name);
     }

@@ -1,5 +1,6 @@
 #include "cli/option_table.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +13,7 @@ enum {
     JOBS = COMMAND_RUN | COMMAND_REPLAY,
     CONFIGURED = JOBS | COMMAND_INFO,
     ANY = CONFIGURED | COMMAND_CAPTURE | COMMAND_EXPLAIN | COMMAND_SHRINK | COMMAND_CHECK |
-          COMMAND_SCENARIO,
+          COMMAND_SCENARIO | COMMAND_EXPORT,
 };
 
 enum {
@@ -63,6 +64,26 @@ static bool take_seconds(const struct use *use)
                               use->values[0]);
     }
     *(uint64_t *)use->field = (uint64_t)(seconds * (double)NS_PER_SECOND);
+    return true;
+}
+
+/* K, M, G and T are powers of 1,024, with or without B or iB. */
+static bool take_size(const struct use *use)
+{
+    static const char prefixes[] = "KMGT";
+    char *unit = NULL;
+    double bytes = strtod(use->values[0], &unit);
+    unit += strspn(unit, " ");
+    const char *prefix = *unit != '\0' ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    if (prefix != NULL) {
+        bytes *= (double)(UINT64_C(1) << (10 * (prefix - prefixes + 1)));
+        unit += 1 + (unit[1] == 'i');
+    }
+    if (!(bytes >= 1 && bytes < 0x1p62) || (*unit != '\0' && strcasecmp(unit, "B") != 0)) {
+        return report_refusal("%s needs a size, such as 500M or 2G, not '%s'", use->spelling,
+                              use->values[0]);
+    }
+    *(uint64_t *)use->field = (uint64_t)bytes;
     return true;
 }
 
@@ -290,22 +311,34 @@ static const struct option table[] = {
      "Seeds to try, over all shards; 1000 unless --time is given"},
     {{"--time"}, "SECONDS", COMMAND_SEARCH, take_time_limit, FIELD(search.time_ns),
      "Stop searching after this long"},
-    {{"--jobs", "-j"}, "N", COMMAND_SEARCH | COMMAND_CHECK, take_job_count, FIELD(search.jobs),
-     "Runs at a time; by default one for each core"},
+    {{"--jobs", "-j"}, "N", COMMAND_SEARCH | COMMAND_CHECK | COMMAND_FORECAST, take_job_count,
+     FIELD(search.jobs), "Runs at a time; by default one for each core"},
     {{"--shard"}, "I/N", COMMAND_SEARCH, take_shard, 0,
      "Try every Nth seed, beginning with the Ith"},
     {{"--keep-going"}, NULL, COMMAND_SEARCH, take_switch, FIELD(search.keep_going),
      "Go on after a failure, and list the different ones"},
     {{"--fatal-faults"}, NULL, COMMAND_SEARCH, take_switch, FIELD(search.fatal_faults),
      "Also draw faults that no job survives, such as a killed rank"},
+    {{"--sweep"}, "NAME=A,B,C", COMMAND_FORECAST, take_word, FIELD(predict.sweeps),
+     "Vary a platform's value, a parameter or np; repeatable"},
+    {{"--csv"}, "FILE", COMMAND_FORECAST, take_path, FIELD(predict.csv_path),
+     "Write a sweep's table as CSV"},
+    {{"--plot"}, "FILE", COMMAND_FORECAST, take_path, FIELD(predict.plot_path),
+     "Draw a sweep, as SVG, PNG or PDF"},
+    {{"--compute"}, "SOURCE", COMMAND_FORECAST, take_text, FIELD(predict.compute),
+     "Where compute time comes from: trace, measure or none"},
+    {{"--compute-scale"}, "FACTOR", COMMAND_FORECAST, take_text, FIELD(predict.compute_scale),
+     "Multiply compute time by this"},
+    {{"--to"}, "FORMAT", COMMAND_EXPORT, take_text, FIELD(export_format),
+     "json, perfetto, otf2 or simgrid"},
     {{"--program"}, "PATH", COMMAND_REPLAY | COMMAND_SEARCH, take_word, FIELD(programs),
      "Run this program, not the recorded calls"},
     {{"--loose"}, NULL, COMMAND_REPLAY, take_switch, FIELD(loose),
      "Free the engine's inner choices, to test a fix"},
     {{"--unforced"}, NULL, COMMAND_REPLAY, take_switch, FIELD(unforced),
      "Force nothing, to show what forcing contributes"},
-    {{"-o"}, "FILE", COMMAND_SHRINK | COMMAND_CAPTURE, take_path, FIELD(output_path),
-     "Write the new trace here"},
+    {{"-o"}, "FILE", COMMAND_SHRINK | COMMAND_CAPTURE | COMMAND_EXPORT, take_path,
+     FIELD(output_path), "Write the new trace here"},
     {{"--stop-on-hang"}, NULL, COMMAND_CAPTURE, take_switch, FIELD(stop_on_hang),
      "End the job if it hangs, and exit with 110"},
     {{"--emit-c"}, "FILE", COMMAND_SHRINK, take_path, FIELD(source_path),
@@ -318,6 +351,8 @@ static const struct option table[] = {
      "Read parameters and -x variables from files"},
     {{"--record"}, "FILE", JOBS, take_path, FIELD(record_path),
      "Write a trace"},
+    {{"--max-size"}, "SIZE", JOBS | COMMAND_CAPTURE, take_size, FIELD(max_trace_bytes),
+     "Cap the trace, as 500M or 2G; set-up and the latest calls stay"},
     {{"--seed"}, "N", JOBS, take_seed, 0,
      "Chooses the simulated schedule"},
     {{"--fault"}, "KIND:KEY=VALUE,...", JOBS, take_word, FIELD(faults),
@@ -328,8 +363,8 @@ static const struct option table[] = {
      "Turn a scenario's or a trace's defects off"},
     {{"--checked"}, NULL, JOBS, take_switch, FIELD(checked),
      "Look for data races in the engine and its transports"},
-    {{"--platform"}, "NAME|FILE", CONFIGURED | COMMAND_SHRINK, take_path, FIELD(platform_path),
-     "The hosts and the network to simulate"},
+    {{"--platform"}, "NAME|FILE", CONFIGURED | COMMAND_SHRINK | COMMAND_EXPORT, take_path,
+     FIELD(platform_path), "The hosts and the network to simulate"},
     {{"--timeout"}, "SECONDS", JOBS | COMMAND_CAPTURE, take_timeout, FIELD(timeout_ns),
      "Stop the job after this long; virtual time in sim"},
     {{"--report-state-on-timeout"}, NULL, JOBS, take_switch, FIELD(report_state),

@@ -96,7 +96,7 @@ static bool take_values(struct parser *parser, const struct option *option, cons
 static void note_search_words(const struct parser *parser, const struct option *option,
                               char **first)
 {
-    bool own = (option->commands & ~COMMAND_CHECK) == COMMAND_SEARCH ||
+    bool own = (option->commands & ~(COMMAND_CHECK | COMMAND_FORECAST)) == COMMAND_SEARCH ||
                list_has("--seed,--record,--json", option->names[0]);
     for (char **word = first; own && word < parser->next; word++) {
         words_append(&parser->options->search.own_words, *word);
@@ -446,8 +446,8 @@ static bool looks_like_trace(const char *path)
     return begins_so || (suffix != NULL && strcmp(suffix, ".trace") == 0);
 }
 
-/* Where a job has its program, a search may have a trace. The line is then read as a replay's. */
-static bool parse_search(struct parser *parser)
+/* Where a job has its program there may be a trace. The line is then read as a replay's. */
+static bool parse_job_or_trace(struct parser *parser)
 {
     struct options *options = parser->options;
     struct words line = options->search.line;
@@ -459,11 +459,14 @@ static bool parse_search(struct parser *parser)
     }
     struct words command = options->parts[0].command;
     if (command.count == 0 || !looks_like_trace(command.items[0])) {
-        return options->programs.count == 0 || report_refusal("--program needs a trace to explore");
+        return options->programs.count == 0 ||
+               report_refusal("--program needs a trace to %s", parser->command_name);
     }
     options_free(options);
     *options = (struct options){.world = world_at(0), .search.line = line};
-    *parser = parser_of(options, COMMAND_REPLAY | COMMAND_SEARCH, "explore TRACE", line);
+    *parser =
+        parser_of(options, (parser->command & ~COMMAND_RUN) | COMMAND_REPLAY,
+                  parser->command == COMMAND_EXPLORE ? "explore TRACE" : "predict TRACE", line);
     return parse_trace_command(parser);
 }
 
@@ -473,11 +476,11 @@ bool options_parse(struct options *options, enum command_id command, const char 
     *options = (struct options){.world = world_at(0), .search.line = words};
     struct parser parser = parser_of(options, command, command_name, words);
     bool lists = (command & (COMMAND_INFO | COMMAND_CHECK | COMMAND_SCENARIO)) != 0;
-    bool good = command == COMMAND_RUN       ? parse_job(&parser)
-                : command == COMMAND_EXPLORE ? parse_search(&parser)
-                : command == COMMAND_CAPTURE ? parse_capture(&parser)
-                : lists                      ? parse_filters(&parser)
-                                             : parse_trace_command(&parser);
+    bool good = command == COMMAND_RUN         ? parse_job(&parser)
+                : (command & COMMAND_RUN) != 0 ? parse_job_or_trace(&parser)
+                : command == COMMAND_CAPTURE   ? parse_capture(&parser)
+                : lists                        ? parse_filters(&parser)
+                                               : parse_trace_command(&parser);
     return good && scenario_resolve_names(options) && inputs_are_spared(options);
 }
 
@@ -486,9 +489,11 @@ void options_free(struct options *options)
     free_parts(options);
     free(options->parts);
     free(options->settings);
-    struct words borrowed[] = {
-        options->tune_files, options->aggregate_files, options->exports, options->default_hostfiles,
-        options->filters,    options->programs,        options->faults,  options->defects};
+    struct words borrowed[] = {options->tune_files,    options->aggregate_files,
+                               options->exports,       options->default_hostfiles,
+                               options->filters,       options->programs,
+                               options->faults,        options->defects,
+                               options->predict.sweeps};
     for (size_t i = 0; i < ARRAY_LENGTH(borrowed); i++) {
         free((void *)borrowed[i].items);
     }

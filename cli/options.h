@@ -22,7 +22,11 @@ enum command_id {
     COMMAND_SCENARIO = 32,
     COMMAND_SCENARIO_JOB = 64, /* For what `run` takes even if a scenario's trace is played. */
     COMMAND_SEARCH = 256,      /* For the options that only `explore` has. */
-    COMMAND_EXPLORE = COMMAND_RUN | COMMAND_SEARCH, /* It takes those of `run` too. */
+    COMMAND_FORECAST = 1024,   /* Likewise for `predict`. */
+    COMMAND_EXPORT = 2048,
+    /* These take the options of `run` too, or those of `replay` if they are given a trace. */
+    COMMAND_EXPLORE = COMMAND_RUN | COMMAND_SEARCH,
+    COMMAND_PREDICT = COMMAND_RUN | COMMAND_FORECAST,
 };
 
 struct setting {
@@ -55,6 +59,13 @@ struct check_options {
     bool rerecord;
 };
 
+/* Of `predict`. */
+struct predict_options {
+    struct words sweeps; /* Each is the value of one --sweep. */
+    const char *csv_path, *plot_path;
+    const char *compute, *compute_scale; /* As they were typed; NULL if not given. */
+};
+
 struct options {
     bool help, version, full, loose, unforced, tag_output;
     bool report_state, stack_traces, display_map;
@@ -63,6 +74,7 @@ struct options {
     bool seeded, timed;
     uint64_t seed;
     uint64_t timeout_ns, patience_ns;
+    uint64_t max_trace_bytes; /* 0 if there is no cap. */
     struct setting *settings;
     size_t setting_count;
     struct words tune_files, aggregate_files; /* Each is a list of files. */
@@ -88,6 +100,8 @@ struct options {
     bool without_faults;
 
     struct search_options search;
+    struct predict_options predict;
+    const char *export_format;
 
     struct job_part *parts; /* Of `run`. */
     size_t part_count;

@@ -1,0 +1,1 @@
+"""Calibration, sweeps, plots and the HTML report, over the JSON of the `hangar` command."""

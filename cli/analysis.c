@@ -1,0 +1,37 @@
+#include "cli/analysis.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/layout.h"
+#include "cli/report.h"
+
+#define PYTHON_VARIABLE "HANGAR_PYTHON"
+
+/* The system's, because the first on PATH is often a virtual one without NumPy. */
+#define DEFAULT_PYTHON "/usr/bin/python3"
+
+int analysis_become(const char *module, struct words words)
+{
+    char *chosen = getenv(PYTHON_VARIABLE);
+    char *python = chosen != NULL && chosen[0] != '\0' ? chosen : DEFAULT_PYTHON;
+    struct path entry = layout_path("share/hangar/analysis");
+    struct path hangar = layout_path("bin/hangar");
+    struct words line = {0};
+    words_append(&line, python);
+    words_append(&line, "-B");
+    words_append(&line, entry.text);
+    words_append(&line, hangar.text);
+    words_append(&line, (char *)module);
+    for (size_t i = 0; i < words.count; i++) {
+        words_append(&line, words.items[i]);
+    }
+    words_append(&line, NULL);
+    execvp(python, line.items);
+    report_notice("cannot run %s: %s; %s can name another Python", python, strerror(errno),
+                  PYTHON_VARIABLE);
+    free((void *)line.items);
+    return EXIT_UNAVAILABLE;
+}

@@ -1,0 +1,11 @@
+/* The commands that are written in Python, in analysis/. */
+#ifndef HANGAR_CLI_ANALYSIS_H
+#define HANGAR_CLI_ANALYSIS_H
+
+#include "cli/words.h"
+
+/* Becomes the `main` of that module of hangar_analysis. Returns only if it cannot, with the status
+ * to exit with. */
+int analysis_become(const char *module, struct words words);
+
+#endif
