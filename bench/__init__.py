@@ -1,0 +1,1 @@
+"""Hangar beside its peers. See docs/performance.md."""
