@@ -14,6 +14,7 @@ add_subdirectory(worlds)
 add_subdirectory(cli)
 add_subdirectory(scenarios)
 add_subdirectory(analysis)
+add_subdirectory(packaging)
 
 if(BUILD_TESTING)
     add_subdirectory(tests)
