@@ -261,8 +261,10 @@ static bool look(struct supervisor *self, uint64_t now_ns, bool quiescent)
         board_open_gate(board);
         return false;
     }
-    bool due = self->ops->simulated || now_ns - self->swept_ns >= SWEEP_NS;
-    return !due || sweep(self, now_ns, quiescent);
+    const struct world_ops *ops = self->ops;
+    uint64_t watched_ns = ops->watched_ns != NULL ? ops->watched_ns(self->world) : now_ns;
+    bool due = ops->simulated || watched_ns - self->swept_ns >= SWEEP_NS;
+    return !due || sweep(self, watched_ns, quiescent);
 }
 
 /* Looks come less often as a run goes on. A stretch in which no rank can run is watched for as long

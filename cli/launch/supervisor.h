@@ -25,6 +25,9 @@ struct world_ops {
     uint64_t (*now_ns)(void);
     /* When a rank might next run, or WORLD_NEVER. NULL where that cannot be known. */
     uint64_t (*next_activity_ns)(void *world);
+    /* The watcher's clock where parts of the board are copies: it stands still until all have been
+     * renewed, so that old news is not taken for stillness. NULL where there are none. */
+    uint64_t (*watched_ns)(void *world);
 };
 
 /* Leaves an ending or a refusal in the board's orders. */

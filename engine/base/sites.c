@@ -18,6 +18,7 @@ enum {
 /* Entries are written first and published by one store, so no process ever waits for another. A
  * lost race leaves a duplicate or an unused entry, which does no harm. */
 struct sites {
+    struct sites_division division; /* All zeroes while this is the job's only table. */
     _Atomic(uint32_t) count;
     _Atomic(board_ref) modules[MODULE_LIMIT]; /* Paths. */
     _Atomic(uint32_t) slots[SLOT_COUNT];
@@ -27,6 +28,44 @@ struct sites {
 size_t sites_bytes(void)
 {
     return sizeof(struct sites);
+}
+
+void sites_divide(struct board *board, struct sites_division division)
+{
+    board->sites = division.first + division.own * division.stride_bytes;
+    ((struct sites *)((char *)board + board->sites))->division = division;
+}
+
+static uint32_t table_count(const struct sites *own)
+{
+    return own->division.count > 0 ? own->division.count : 1;
+}
+
+static const struct sites *table_at(const struct board *board, uint32_t index)
+{
+    const struct sites *own = board_at(board, board->sites);
+    const struct sites_division *division = &own->division;
+    return division->count > 0 ? board_at(board, division->first + index * division->stride_bytes)
+                               : own;
+}
+
+static uint32_t last_entry(const struct sites *sites)
+{
+    uint32_t count = sites->count;
+    return count < SITE_LIMIT ? count : SITE_LIMIT - 1;
+}
+
+void sites_visit(const struct board *board,
+                 void (*visit)(void *context, const void *part, size_t bytes), void *context)
+{
+    const struct sites *sites = board_at(board, board->sites);
+    visit(context, &sites->count, sizeof(sites->count));
+    visit(context, sites->keys, (last_entry(sites) + 1) * sizeof(*sites->keys));
+    for (size_t module = 0; module < MODULE_LIMIT && sites->modules[module] != 0; module++) {
+        const char *path = (const char *)board + sites->modules[module];
+        visit(context, path, strlen(path) + 1);
+        visit(context, &sites->modules[module], sizeof(board_ref));
+    }
 }
 
 static uint32_t intern_module(struct board *board, struct sites *sites, const char *path)
@@ -94,23 +133,31 @@ uint32_t site_intern(struct board *board, const void *address)
     if (module == MODULE_LIMIT) {
         return SITE_UNKNOWN;
     }
-    return intern_key(sites, module << MODULE_SHIFT | ((uintptr_t)address - map->l_addr));
+    uint32_t entry = intern_key(sites, module << MODULE_SHIFT | ((uintptr_t)address - map->l_addr));
+    return entry == SITE_UNKNOWN ? SITE_UNKNOWN : entry * table_count(sites) + sites->division.own;
 }
 
 uint32_t site_count(const struct board *board)
 {
-    const struct sites *sites = board_at(board, board->sites);
-    return sites->count < SITE_LIMIT ? sites->count : SITE_LIMIT - 1;
+    uint32_t tables = table_count(board_at(board, board->sites));
+    uint32_t highest = 0;
+    for (uint32_t index = 0; index < tables; index++) {
+        uint32_t site = last_entry(table_at(board, index)) * tables + index;
+        highest = site > highest ? site : highest;
+    }
+    return highest;
 }
 
 bool site_locate(const struct board *board, uint32_t site, const char **path, uint64_t *address)
 {
-    const struct sites *sites = board_at(board, board->sites);
-    if (site == SITE_UNKNOWN || site > site_count(board)) {
+    uint32_t tables = table_count(board_at(board, board->sites));
+    const struct sites *sites = table_at(board, site % tables);
+    uint32_t entry = site / tables;
+    if (entry == SITE_UNKNOWN || entry > last_entry(sites)) {
         return false;
     }
-    *path = board_at(board, sites->modules[(sites->keys[site] >> MODULE_SHIFT) % MODULE_LIMIT]);
-    *address = sites->keys[site] & (((uint64_t)1 << MODULE_SHIFT) - 1);
+    *path = board_at(board, sites->modules[(sites->keys[entry] >> MODULE_SHIFT) % MODULE_LIMIT]);
+    *address = sites->keys[entry] & (((uint64_t)1 << MODULE_SHIFT) - 1);
     return *path != NULL;
 }
 

@@ -6,13 +6,28 @@
 
 enum {
     SITE_UNKNOWN = 0,
-    SITE_LIMIT = 1 << 16, /* Live sites are below it. */
+    SITE_LIMIT = 1 << 16, /* Of the sites in one table. */
     /* Added to a site that a played call brings from its trace's own table. */
     SITE_RECORDED = 1 << 30,
 };
 
 /* Room for the table; board_create() reserves it. */
 size_t sites_bytes(void);
+
+/* Real nodes share no table. Each has one at a place of its own, and gives out the numbers that
+ * leave `own` when divided by `count`. */
+struct sites_division {
+    board_ref first;
+    uint64_t stride_bytes;
+    uint32_t own, count;
+};
+
+/* Call it before any rank starts. */
+void sites_divide(struct board *board, struct sites_division division);
+
+/* Visits what another node needs of this one's table to locate its sites. */
+void sites_visit(const struct board *board,
+                 void (*visit)(void *context, const void *part, size_t bytes), void *context);
 
 /* Numbers an address inside an instruction. Safe in a signal handler. */
 uint32_t site_intern(struct board *board, const void *address);
