@@ -104,7 +104,20 @@ static void write_mapping(const struct section *section, FILE *out)
     fputs("}", out);
 }
 
-/* No key or value that has passed the checks holds a quote or a line break. */
+/* No value that has passed the checks holds a line break. */
+static void write_scalar(const char *text, FILE *out)
+{
+    if (strpbrk(text, ":,'\"#[]{}&*!|>%@`?") == NULL && text[0] != '-' && text[0] != ' ') {
+        fputs(text, out);
+        return;
+    }
+    fputc('\'', out);
+    for (; *text != '\0'; text++) {
+        fprintf(out, *text == '\'' ? "'%c" : "%c", *text);
+    }
+    fputc('\'', out);
+}
+
 static void write_node(struct reader *reader, const yaml_node_t *node, FILE *out)
 {
     if (node->type == YAML_MAPPING_NODE) {
@@ -118,8 +131,7 @@ static void write_node(struct reader *reader, const yaml_node_t *node, FILE *out
         }
         fputs("]", out);
     } else {
-        const char *text = node_text(node);
-        fprintf(out, strpbrk(text, ":,") != NULL || text[0] == '-' ? "'%s'" : "%s", text);
+        write_scalar(node_text(node), out);
     }
 }
 

@@ -84,6 +84,7 @@ const yaml_node_t *section_get(const struct section *section, const char *key);
 bool section_count(const struct section *section, const char *key, uint32_t most, uint32_t *count);
 bool section_time(const struct section *section, const char *key, uint64_t *ns);
 bool section_rate(const struct section *section, const char *key, double *bytes_per_ns);
+bool section_sentence(const struct section *section, const char *key, char **copy);
 
 /* ---- network.c ---- */
 

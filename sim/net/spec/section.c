@@ -2,9 +2,11 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "engine/base/memory.h"
 #include "sim/net/spec/reader.h"
 #include "sim/net/spec/units.h"
 
+#define MAX_SENTENCE_BYTES 500
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
 
 bool spec_fail(const struct spec *spec, struct hangar_error *error, size_t line, const char *format,
@@ -182,4 +184,25 @@ bool section_rate(const struct section *section, const char *key, double *bytes_
            reader_reject(
                section->reader, node, key,
                "a rate above 0 with its unit, such as 100Gbps (bits) or 12.5 GB/s (bytes)");
+}
+
+/* It may come in a stranger's trace, and goes to the terminal. */
+bool section_sentence(const struct section *section, const char *key, char **copy)
+{
+    const yaml_node_t *node = section_get(section, key);
+    if (node == NULL) {
+        return true;
+    }
+    const char *text = node_text(node);
+    size_t length = 0;
+    while (text[length] >= ' ' && text[length] <= '~') {
+        length++;
+    }
+    if (length == 0 || length > MAX_SENTENCE_BYTES || length != node->data.scalar.length) {
+        return reader_fail(section->reader, node,
+                           "%s needs one line of up to %d printable ASCII characters", key,
+                           MAX_SENTENCE_BYTES);
+    }
+    *copy = memory_copy(text, length + 1);
+    return true;
 }

@@ -50,18 +50,32 @@ bool spec_holds(const struct spec *spec, size_t host_count, struct hangar_error 
     return spec->host_count > 0 || subnets_hold(spec, spec->machine, host_count - 1, error);
 }
 
+static bool read_short_cuts(const struct section *top)
+{
+    static const char *const answers[] = {"true", "false", NULL};
+    const yaml_node_t *node = section_get(top, "short_cuts");
+    size_t index = 0;
+    bool is_good =
+        node == NULL || reader_choose(top->reader, node, "value of short_cuts", answers, &index);
+    top->reader->spec->every_packet_is_a_flow = index == 1;
+    return is_good;
+}
+
 static bool read_root(struct reader *reader)
 {
-    static const char *const keys[] = {"version",         "hosts",           "networks", "mca",
+    static const char *const keys[] = {"version",         "calibration",     "short_cuts",
+                                       "hosts",           "networks",        "mca",
                                        SPEC_NETWORK_KEYS, SPEC_MACHINE_KEYS, NULL};
     const yaml_node_t *root = yaml_document_get_root_node(&reader->document);
-    const struct spec *spec = reader->spec;
+    struct spec *spec = reader->spec;
     struct section top;
     /* The version comes first, as it decides what is said of an unknown key. */
     return section_open(&top, reader, root, "a platform", NULL) &&
            section_count(&top, "version", UINT16_MAX, &reader->version) &&
-           section_open(&top, reader, root, "a platform", keys) && networks_read(&top) &&
-           hosts_read(&top) && parameters_read(&top) && networks_check_use(&top) &&
+           section_open(&top, reader, root, "a platform", keys) &&
+           section_sentence(&top, "calibration", &spec->calibration) && read_short_cuts(&top) &&
+           networks_read(&top) && hosts_read(&top) && parameters_read(&top) &&
+           networks_check_use(&top) &&
            spec_holds(spec, max_size(spec->host_count, 1), reader->error);
 }
 
@@ -153,7 +167,10 @@ bool spec_load(struct spec *spec, const char *source, spec_suggester *suggest,
     struct reader reader = {.spec = spec, .suggest = suggest, .error = error};
     const struct spec_preset *preset = NULL;
     for (size_t i = 0; (preset = spec_preset_at(i)) != NULL; i++) {
-        source = strcmp(source, preset->name) == 0 ? preset->text : source;
+        if (strcmp(source, preset->name) == 0) {
+            source = preset->text;
+            spec->calibration = memory_copy(preset->source, strlen(preset->source) + 1);
+        }
     }
     return spec_is_inline(source) ? read_text(&reader, source, strlen(source))
                                   : read_file(&reader, source);
@@ -171,6 +188,7 @@ void spec_free(struct spec *spec)
     }
     free(spec->parameters);
     free(spec->hosts);
+    free(spec->calibration);
     free(spec->text);
     free(spec->label);
 }

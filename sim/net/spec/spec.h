@@ -72,6 +72,8 @@ struct spec {
     char *label; /* For messages: the file's or preset's name. */
     char *text;  /* The same platform on one line, less its parameters. NULL for XML. */
     bool is_xml; /* SimGrid has the hosts and the one network; the rest here is the default. */
+    char *calibration; /* A printable sentence on where the figures come from, or NULL. */
+    bool every_packet_is_a_flow;
     struct spec_network networks[SPEC_MAX_NETWORKS];
     size_t network_count;
     struct spec_machine *machine; /* Of every host that says nothing else. */
