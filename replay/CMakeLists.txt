@@ -1,4 +1,5 @@
 add_subdirectory(diagnosis)
+add_subdirectory(measure)
 add_subdirectory(player)
 add_subdirectory(search)
 

@@ -122,6 +122,9 @@ void sim_spend_ns(uint64_t ns);
 /* Lets the seed run another thread here, as it may at any simulated call. */
 void sim_switch_point(void);
 
+/* The processor time that the whole simulation has really used. */
+int64_t sim_real_processor_ns(void);
+
 /* Sleeps in real time, with no effect on the simulation. */
 void sim_pause_real_ns(uint64_t ns);
 

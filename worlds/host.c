@@ -73,6 +73,21 @@ int64_t world_compute_clock_ns(void)
 }
 
 /* With more ranks than cores, a spinning rank only keeps its peer from running. */
+void world_spend_ns(uint64_t ns)
+{
+    world_pause_real_ns(ns);
+}
+
+int64_t world_processor_ns(void)
+{
+    return clock_now_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+void world_watch_traffic(const struct world_traffic_watcher *watcher)
+{
+    (void)watcher;
+}
+
 uint64_t world_spin_ns(const struct job *job)
 {
     cpu_set_t cores;

@@ -1,6 +1,7 @@
 /* The simulated world. */
 #include "engine/base/world.h"
 
+#include "sim/net/traffic.h"
 #include "sim/sim.h"
 
 bool world_attach(struct world_place *place)
@@ -26,6 +27,21 @@ void *world_add_signal_stack(void)
 int64_t world_compute_clock_ns(void)
 {
     return (int64_t)sim_now_ns();
+}
+
+void world_spend_ns(uint64_t ns)
+{
+    sim_spend_ns(ns);
+}
+
+int64_t world_processor_ns(void)
+{
+    return sim_real_processor_ns();
+}
+
+void world_watch_traffic(const struct world_traffic_watcher *watcher)
+{
+    sim_traffic_watch(watcher);
 }
 
 uint64_t world_spin_ns(const struct job *job)

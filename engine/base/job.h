@@ -40,10 +40,11 @@ struct job {
     ATOMIC(int64_t) server_bytes;     /* What its records take. The server keeps this up to date. */
     uint32_t ring_bytes; /* Each stream's ring, a power of two; 0 when not recording. */
     enum job_forcing forcing;
-    bool played;   /* The calls come from the trace: there is no program. */
-    bool polls_on; /* The trace ends in a livelock, so trailing polls repeat until one succeeds. */
-    bool checked;  /* The ranks load the library that looks for data races. */
-    int trace_fd;  /* Inherited and open for reading in a replay; otherwise -1. */
+    bool played;    /* The calls come from the trace: there is no program. */
+    bool polls_on;  /* The trace ends in a livelock, so trailing polls repeat until one succeeds. */
+    bool checked;   /* The ranks load the library that looks for data races. */
+    int trace_fd;   /* Inherited and open for reading in a replay; otherwise -1. */
+    uint64_t meter; /* In a measured run, a board_ref to its struct meter; otherwise 0. */
     struct params params;
     uint32_t fault_count;
     struct fault faults[FAULT_MAX_COUNT];

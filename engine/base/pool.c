@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "engine/base/memory.h"
+#include "engine/base/meter.h"
 #include "engine/base/pool_audit.h"
 #include "engine/base/usage.h"
 
@@ -95,6 +96,7 @@ void *pool_take(struct pool *pool, const void *called_from)
     if (++pool->out >= pool->next_sample) {
         pool_audit_growth(pool);
     }
+    METERED(meter_pool_changed(pool));
     return item;
 }
 
@@ -113,6 +115,7 @@ void pool_put(struct pool *pool, void *item)
     tag->origin.taken_at = NULL;
     tag->leaked = false;
     pool->out--;
+    METERED(meter_pool_changed(pool));
     *(void **)item = pool->returned;
     pool->returned = item;
 }

@@ -10,6 +10,7 @@ enum usage_kind {
     USAGE_HEAP, /* From memory.h, other than pools. */
     USAGE_POOLS,
     USAGE_REGISTERED,
+    USAGE_PINNED,      /* Those buffers, and the program's memory that is registered. */
     USAGE_QUEUE_PAIRS, /* A count. */
     USAGE_KIND_COUNT
 };

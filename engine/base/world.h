@@ -31,6 +31,23 @@ void *world_add_signal_stack(void);
 /* A clock for the gaps between calls. Reading it has no effect on a simulation. */
 int64_t world_compute_clock_ns(void);
 
+/* Lets time pass for the calling thread, as computation would. */
+void world_spend_ns(uint64_t ns);
+
+/* The real processor time that the real thread has used. Reading it has no effect either. */
+int64_t world_processor_ns(void);
+
+/* The callbacks may run outside every rank. Links are numbered from 0 as on_link names them. */
+struct world_traffic_watcher {
+    void *context;
+    void (*on_link)(void *context, const char *name, double bytes_per_ns);
+    void (*on_traffic)(void *context, size_t link, uint64_t bytes, uint64_t began_ns,
+                       uint64_t left_ns);
+};
+
+/* Reports what crosses each link between hosts, in a world that can see them. */
+void world_watch_traffic(const struct world_traffic_watcher *watcher);
+
 /* How long a wait should poll before it blocks. */
 uint64_t world_spin_ns(const struct job *job);
 

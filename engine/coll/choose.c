@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "engine/base/gate.h"
+#include "engine/base/meter.h"
 #include "engine/base/params.h"
 #include "engine/base/verbose.h"
 
@@ -26,6 +27,7 @@ static bool is_forced(const struct coll_forced *forced)
 static void log_choice(const char *operation, const struct coll_forced *forced, int algorithm,
                        int32_t ranks, size_t bytes, size_t segment_bytes)
 {
+    METERED(meter_algorithm(operation, algorithm));
     if (!verbose_wants(VERBOSE_COLL, VERBOSE_EVENTS)) {
         return;
     }

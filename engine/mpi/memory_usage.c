@@ -10,6 +10,7 @@ long long hangar_memory_usage(const char *what)
     static const char *const names[USAGE_KIND_COUNT] = {[USAGE_HEAP] = "heap",
                                                         [USAGE_POOLS] = "pools",
                                                         [USAGE_REGISTERED] = "registered",
+                                                        [USAGE_PINNED] = "pinned",
                                                         [USAGE_QUEUE_PAIRS] = "queue_pairs"};
     if (what == NULL || usage_of(USAGE_HEAP) < 0) {
         return -1;

@@ -5,6 +5,7 @@
 
 #include "engine/base/gate.h"
 #include "engine/base/lock.h"
+#include "engine/base/meter.h"
 #include "engine/base/pool.h"
 #include "engine/pml/headers.h"
 #include "engine/pml/instance.h"

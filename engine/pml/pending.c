@@ -21,6 +21,7 @@ static void count_pending(struct pml *pml, int change)
 {
     pml->pending_count += (size_t)change;
     pml->record->backlog += (uint64_t)change;
+    METERED(meter_held_back(METER_SHORT_OF_POOL, PML_ANY, change));
 }
 
 void pml_defer(struct pml *pml, enum pml_queue queue, struct list *node)

@@ -72,6 +72,9 @@ void pml_recv_matched(struct pml_request *request, struct btl_endpoint *from,
     gate_fact(FACT_MATCHED,
               (int64_t[FACT_MAX_FIELDS]){(int64_t)recv->stamp, match->source, match->context,
                                          match->tag, match->sequence, (int64_t)total});
+    METERED(
+        meter_matched(request, (struct meter_envelope){request->message.comm->record, from->peer,
+                                                       match->tag, match->sequence, total}));
     if (recv->wildcard != 0) {
         gate_wildcard_matched(recv->wildcard, match->source, match->tag);
     }

@@ -33,7 +33,9 @@ static struct pml_request *take_from_pool(struct pml *pml, struct pool *pool)
         waiter_init(&entry.waiter, describe_pool_wait);
         list_push_back(&pml->pool_waiters, &entry.node);
         pml_unlock(pml);
+        METERED(meter_held_back(METER_SHORT_OF_POOL, PML_ANY, 1));
         inbox_wait(pml->context->inbox, &entry.waiter);
+        METERED(meter_held_back(METER_SHORT_OF_POOL, PML_ANY, -1));
         lock_acquire(&pml->lock);
     }
     return request;
@@ -61,6 +63,9 @@ struct pml_request *pml_request_create(enum pml_object kind, const struct pml_me
     request->message.base = device_mapping(message->base);
     request->on_device = request->message.base != message->base;
     message->comm->references++;
+    if (kind == OBJECT_RECV) {
+        METERED(meter_receive_posted(request, request->call));
+    }
     if (batch != NULL) {
         request->next_part = batch->next_part;
         batch->next_part = request;
@@ -92,6 +97,7 @@ void pml_request_changed(struct pml_request *request)
 void pml_request_complete(struct pml_request *request)
 {
     assert(!request->complete);
+    METERED(meter_request_done(request));
     pml_unname_object(request->message.comm->pml, &request->name);
     atomic_store_explicit(&request->complete, true, memory_order_release);
     struct request_waiter *waiter = request->waiter;

@@ -9,6 +9,7 @@
 #include "engine/base/gate.h"
 #include "engine/base/lock.h"
 #include "engine/base/memory.h"
+#include "engine/base/usage.h"
 #include "engine/rcache/index.h"
 
 struct rcache {
@@ -45,6 +46,7 @@ static void unpin(struct rcache *cache, struct rcache_entry *entry)
 {
     cache->driver.unpin(cache->driver.owner, entry->handle);
     cache->pinned_bytes -= entry_bytes(entry);
+    usage_add(USAGE_PINNED, -(int64_t)entry_bytes(entry));
     list_remove(&entry->node);
     free(entry);
 }
@@ -115,6 +117,7 @@ static struct rcache_entry *pin(struct rcache *cache, void *base, size_t bytes, 
         .handle = handle, .start = (uintptr_t)base, .end = (uintptr_t)base + bytes, .users = 1};
     list_push_back(&cache->in_use, &entry->node);
     cache->pinned_bytes += bytes;
+    usage_add(USAGE_PINNED, (int64_t)bytes);
     return entry;
 }
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "engine/base/meter.h"
 #include "engine/base/races.h"
 #include "engine/base/sites.h"
 #include "engine/device/device.h"
@@ -127,6 +128,7 @@ void gate_call_begin(enum call_kind kind, const void *return_address, const int6
             call.places[i] = place_of(self->rank, places[i]);
         }
     }
+    METERED(meter_call_begin(&call));
     atomic_store_explicit(&self->record->site, call.site, memory_order_relaxed);
     atomic_store_explicit(&self->record->call, kind, memory_order_relaxed);
     const struct call *recorded = log_expect_call(self, &call);
@@ -157,6 +159,7 @@ void gate_call_end(void)
             held_report(&self->engine_locks, 0, "when the program's call returns");
         }
         log_call_returned(self);
+        METERED(meter_call_end());
         atomic_store_explicit(&self->record->call, CALL_NONE, memory_order_relaxed);
     }
     self->depth--;

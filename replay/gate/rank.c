@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "engine/base/memory.h"
+#include "engine/base/meter.h"
 #include "engine/base/notes.h"
 #include "replay/gate/faults.h"
 #include "replay/gate/log_reader.h"
@@ -89,6 +90,7 @@ static void join(const struct world_place *place)
     setvbuf(stdout, NULL, _IOLBF, 0); /* A rank that hangs must not sit on its last words. */
     faults_arm(rank);
     gate_rank = rank;
+    meter_attach();
     gate_hide_linked_libraries();
     gate_catch_crashes();
     world_on_inspect(place, gate_inspect_thread);

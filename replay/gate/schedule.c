@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "engine/base/meter.h"
 #include "replay/gate/log_reader.h"
 #include "replay/gate/log_writer.h"
 #include "replay/gate/recursion.h"
@@ -46,6 +47,7 @@ void gate_fact(enum fact_kind kind, const int64_t fields[FACT_MAX_FIELDS])
 {
     struct gate_thread *self = gate_self;
     recursion_check(self);
+    METERED(meter_fact(kind, fields));
     struct record fact = {.kind = SCHEDULE_FIRST_FACT + kind};
     memcpy(fact.fields, fields, sizeof(fact.fields));
     const struct record *recorded = log_expect(self, STREAM_SCHEDULE, "a step of the protocol");

@@ -4,6 +4,7 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/futex.h"
+#include "engine/base/meter.h"
 #include "replay/gate/log_reader.h"
 #include "replay/gate/log_writer.h"
 #include "replay/gate/outcomes.h"
@@ -121,11 +122,13 @@ static int sleep_call(const void *caller, clockid_t clock, int flags,
     int64_t left_ns = 0;
     if (recorded != NULL) {
         outcome = *recorded;
+        METERED(meter_replay_sleep(outcome.fields[1] == 0 ? outcome.fields[0] : 0));
     } else {
         if (flags == TIMER_ABSTIME) {
             struct timespec deadline = outcome_real_deadline(self->rank, clock, request);
             outcome.fields[0] = timespec_to_ns(&deadline) - clock_now_ns(clock);
         }
+        METERED(outcome.fields[0] = meter_scale_ns(outcome.fields[0]));
         left_ns = outcome.fields[0];
         outcome.fields[1] = really_sleep(self, &left_ns);
         gate_stop_if_frozen(self);

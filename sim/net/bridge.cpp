@@ -221,8 +221,19 @@ uint64_t next_finish_ns()
     return earliest_ns;
 }
 
+void list_links(size_t from, size_t to, sim_link_visitor *visit, void *argument)
+{
+    std::vector<s4u::Link *> links;
+    double latency_s = 0;
+    hosts[from]->route_to(hosts[to], links, &latency_s);
+    for (size_t hop = 0; hop < links.size(); hop++) {
+        visit(argument, hop, links.size(), links[hop]->get_cname(),
+              links[hop]->get_bandwidth() / ns_per_second);
+    }
+}
+
 } // namespace
 
 extern "C" __attribute__((visibility("default"))) const sim_bridge hangar_simgrid_bridge = {
-    start,      last_error, add_network, seal_networks, load_platform, choose_host,
-    find_route, start_flow, advance,     take_finished, next_finish_ns};
+    start,      last_error, add_network, seal_networks, load_platform,  choose_host,
+    find_route, start_flow, advance,     take_finished, next_finish_ns, list_links};

@@ -36,6 +36,9 @@ struct sim_fabric {
     size_t dimension_count;
 };
 
+typedef void sim_link_visitor(void *argument, size_t hop, size_t count, const char *name,
+                              double bytes_per_ns);
+
 /* A terminal is one host on one network. They are numbered as they are added or chosen. */
 struct sim_bridge {
     void (*start)(void);
@@ -61,6 +64,9 @@ struct sim_bridge {
     void *(*take_finished)(void);
     /* How long until the next flow finishes, if no other starts; UINT64_MAX if none will. */
     uint64_t (*next_finish_ns)(void);
+
+    /* Visits each link of a route that find_route() has found. A link's name keeps its address. */
+    void (*list_links)(size_t from, size_t to, sim_link_visitor *visit, void *argument);
 };
 
 #endif

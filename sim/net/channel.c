@@ -6,6 +6,7 @@
 #include "sim/core/random.h"
 #include "sim/net/host.h"
 #include "sim/net/platform.h"
+#include "sim/net/traffic.h"
 
 /* A packet is timed from its route alone if it is small and not part of a long burst. */
 #define MAX_SHORT_CUT_BYTES 1024
@@ -52,6 +53,8 @@ static void travel(struct sim_channel *channel, struct sim_transfer *transfer, u
     uint64_t arrival_ns = left_ns + latency_ns + sim_random_below(latency_ns / JITTER_DIVISOR + 1);
     transfer->arrival_ns = sim_max(arrival_ns, channel->last_arrival_ns);
     channel->last_arrival_ns = transfer->arrival_ns;
+    sim_traffic_note(channel->flow.network, channel->flow.from, channel->flow.to, transfer->bytes,
+                     channel->busy_until_ns, left_ns);
     channel->busy_until_ns = left_ns;
     if (list_empty(&channel->travelling)) {
         sim_timer_set(&channel->next_arrival, transfer->arrival_ns);

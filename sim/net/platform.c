@@ -34,6 +34,11 @@ const struct spec *sim_platform_read(const struct sim_config *config)
     return &spec;
 }
 
+const struct spec *sim_platform_spec(void)
+{
+    return &spec;
+}
+
 void sim_platform_start(void)
 {
     Dl_info self;

@@ -9,6 +9,8 @@
 /* Reads the description, which lasts. Stops the run if it is wrong, or too small for the hosts. */
 const struct spec *sim_platform_read(const struct sim_config *config);
 
+const struct spec *sim_platform_spec(void);
+
 /* Loads SimGrid. Comes before the simulator installs its signal handlers. */
 void sim_platform_start(void);
 

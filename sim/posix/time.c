@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/times.h>
 #include <unistd.h>
 
@@ -216,4 +217,12 @@ void sim_pause_real_ns(uint64_t ns)
     struct timespec left = sim_timespec_of(ns);
     while (SIM_REAL(nanosleep)(&left, &left) != 0 && errno == EINTR) {
     }
+}
+
+/* Not through libc, whose fast path reads the counter that is trapped. */
+int64_t sim_real_processor_ns(void)
+{
+    struct timespec used = {0};
+    SIM_REAL(syscall)(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * (int64_t)SIM_SECOND + used.tv_nsec;
 }

@@ -7,6 +7,7 @@
 #include "transports/openib/internal.h"
 
 #include "engine/base/memory.h"
+#include "engine/base/meter.h"
 
 /* Queue pairs overtake each other, and the PML's sequence numbers have 16 bits. */
 enum {
@@ -27,12 +28,14 @@ static void keep(struct openib_frag *frag, struct list *waiting)
 {
     list_push_back(waiting, &frag->node);
     openib_owning(endpoint_of(frag))->record->backlog++;
+    METERED(meter_held_back(METER_SHORT_OF_CREDIT, frag->frag.endpoint->peer, 1));
 }
 
 static void stop_keeping(struct openib_frag *frag)
 {
     list_remove(&frag->node);
     openib_owning(endpoint_of(frag))->record->backlog--;
+    METERED(meter_held_back(METER_SHORT_OF_CREDIT, frag->frag.endpoint->peer, -1));
 }
 
 static struct openib_frag *first_in(const struct list *waiting)

@@ -1,0 +1,1 @@
+hangar_engine_sources(pace.c probe.c)

@@ -1,0 +1,101 @@
+#include "sim/net/traffic.h"
+
+#include <stdio.h>
+
+#include "engine/base/map.h"
+#include "sim/core/base.h"
+#include "sim/core/thread.h"
+#include "sim/net/host.h"
+#include "sim/net/platform.h"
+
+struct path {
+    size_t network, from, to;
+    size_t link_count;
+    uint32_t *links;
+};
+
+static struct world_traffic_watcher watcher;
+static struct map paths;   /* By network and hosts. */
+static struct map numbers; /* From the bridge's name for a link to its number, plus one. */
+
+SIM_EXPORT void sim_traffic_watch(const struct world_traffic_watcher *given)
+{
+    watcher = *given;
+}
+
+/* SimGrid's names for the links of a star or a fat tree would mean nothing to a user. */
+static void name_link(const struct path *path, size_t hop, const char *own_name, char *name,
+                      size_t capacity)
+{
+    const struct spec *spec = sim_platform_spec();
+    const struct spec_network *network = &spec->networks[path->network];
+    const struct sim_fabric *fabric = &network->fabric;
+    const char *prefix = path->network > 0 ? network->name : "";
+    const char *colon = path->network > 0 ? ": " : "";
+    bool rising = hop < path->link_count / 2;
+    size_t host = rising ? path->from : path->to;
+    bool at_host = hop == 0 || hop == path->link_count - 1;
+    if (spec->is_xml || fabric->topology == SIM_TORUS ||
+        (fabric->topology == SIM_DRAGONFLY && !at_host)) {
+        snprintf(name, capacity, "%s", own_name);
+    } else if (at_host) {
+        snprintf(name, capacity, "%s%s%s %s", prefix, colon, sim_host_name(host),
+                 rising ? "up" : "down");
+    } else {
+        snprintf(name, capacity, "%s%sleaf%zu %s spine%zu", prefix, colon,
+                 sim_host_position(host) / fabric->hosts_per_switch, rising ? "up to" : "down from",
+                 sim_host_position(path->to) % fabric->uplinks);
+    }
+}
+
+static void add_link(void *argument, size_t hop, size_t count, const char *own_name,
+                     double bytes_per_ns)
+{
+    struct path *path = argument;
+    if (hop == 0) {
+        path->link_count = count;
+        path->links = sim_alloc(count * sizeof(*path->links));
+    }
+    uintptr_t number = (uintptr_t)map_get(&numbers, (uintptr_t)own_name);
+    if (number == 0) {
+        char name[256];
+        number = numbers.count + 1;
+        map_put(&numbers, (uintptr_t)own_name, (void *)number);
+        name_link(path, hop, own_name, name, sizeof(name));
+        watcher.on_link(watcher.context, name, bytes_per_ns);
+    }
+    path->links[hop] = (uint32_t)number - 1;
+}
+
+static void find_links(void *argument)
+{
+    struct path *path = argument;
+    sim_platform_bridge()->list_links(sim_platform_terminal(path->network, path->from),
+                                      sim_platform_terminal(path->network, path->to), add_link,
+                                      path);
+}
+
+static const struct path *path_between(size_t network, size_t from, size_t to)
+{
+    uint64_t key = ((uint64_t)network * SPEC_MAX_HOSTS + from) * SPEC_MAX_HOSTS + to;
+    struct path *path = map_get(&paths, key);
+    if (path == NULL) {
+        path = sim_alloc(sizeof(*path));
+        *path = (struct path){.network = network, .from = from, .to = to};
+        sim_call_outside(find_links, path);
+        map_put(&paths, key, path);
+    }
+    return path;
+}
+
+void sim_traffic_note(size_t network, size_t from, size_t to, uint64_t bytes, uint64_t began_ns,
+                      uint64_t left_ns)
+{
+    if (watcher.on_traffic == NULL || from == to) {
+        return;
+    }
+    const struct path *path = path_between(network, from, to);
+    for (size_t hop = 0; hop < path->link_count; hop++) {
+        watcher.on_traffic(watcher.context, path->links[hop], bytes, began_ns, left_ns);
+    }
+}
