@@ -88,6 +88,7 @@ const char *choice_name(enum choice_kind kind)
         [CHOICE_FAULT] = "whether a fault struck",
         [CHOICE_SOCKET_ERROR] = "why a connection ended",
         [CHOICE_LINK_WEIGHT] = "the weight of a link",
+        [CHOICE_KEY_COLLECTED] = "whether a peer's key had been collected",
     };
     return names[kind];
 }

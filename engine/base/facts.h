@@ -59,6 +59,7 @@ enum choice_kind {
     CHOICE_LINK_WEIGHT,      /* The share of long messages that one of them carries. */
     CHOICE_FAULT,            /* Which of the job's faults strikes, from 1; 0 for none. */
     CHOICE_SOCKET_ERROR,     /* Why a connection ended. */
+    CHOICE_KEY_COLLECTED,    /* Whether a peer's key was on the board, so that nobody was asked. */
     CHOICE_KIND_COUNT
 };
 
