@@ -4,7 +4,7 @@ add_subdirectory(player)
 add_subdirectory(search)
 
 hangar_engine_sources(
-    gate/detour.c gate/faults.c
+    gate/cores.c gate/detour.c gate/faults.c
     gate/calls.c gate/failure.c gate/inbox.c gate/lock.c gate/log_reader.c gate/log_writer.c
     gate/mailbag.c gate/outcomes.c gate/park.c gate/rank.c gate/schedule.c gate/threads.c
     gate/turns.c gate/library.c gate/findings.c

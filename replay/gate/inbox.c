@@ -11,6 +11,7 @@
 #include "engine/base/memory.h"
 #include "engine/base/notes.h"
 #include "engine/base/races.h"
+#include "replay/gate/cores.h"
 #include "replay/gate/detour.h"
 #include "replay/gate/log_reader.h"
 #include "replay/gate/log_writer.h"
@@ -382,7 +383,7 @@ static bool spin(struct inbox *inbox, const struct waiter *waiter)
         began_ns = began_ns != 0 ? began_ns : now_ns;
         spun_ns = now_ns - began_ns;
         if (spun_ns > YIELD_AFTER_NS) {
-            sched_yield();
+            core_offer(inbox->rank);
         }
     }
     return false;
