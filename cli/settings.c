@@ -59,7 +59,8 @@ static bool apply(struct params *params, const struct assignment *assignment,
 static bool apply_all(struct params *params, const struct assignments *all, enum layer lowest,
                       const struct world *world)
 {
-    for (const struct assignment *item = all->items; item < all->items + all->count; item++) {
+    for (size_t i = 0; i < all->count; i++) {
+        const struct assignment *item = &all->items[i];
         if (item->layer >= lowest && param_find(item->name) != NULL &&
             !apply(params, item, world)) {
             return false;
@@ -79,7 +80,8 @@ static void overlay_trace(struct assignments *all, json_t *recorded)
     struct assignments kept = {.exports = all->exports};
     all->exports = (struct words){0};
     add_object(&kept, LAYER_TRACE, "the trace", recorded);
-    for (const struct assignment *item = all->items; item < all->items + all->count; item++) {
+    for (size_t i = 0; i < all->count; i++) {
+        const struct assignment *item = &all->items[i];
         const struct param *param = param_find(item->name);
         if (is_deliberate(item) || (param != NULL && param->local)) {
             assignments_add(&kept, item->layer, item->source, item->name, item->value);
@@ -141,7 +143,8 @@ static void notice_absent_provider(const struct settings *settings)
 static void give_notices(const struct settings *settings)
 {
     const struct assignments *all = &settings->sources;
-    for (const struct assignment *item = all->items; item < all->items + all->count; item++) {
+    for (size_t i = 0; i < all->count; i++) {
+        const struct assignment *item = &all->items[i];
         if (param_find(item->name) == NULL) {
             notice_unknown(&settings->params, item);
         } else if (item->layer != LAYER_TRACE && forces_in_vain(&settings->params, item)) {
@@ -167,7 +170,8 @@ static bool mentions(const char *text, const char *name)
 static bool refuse_combination(const struct assignments *all, const char *message)
 {
     char sources[1024] = "";
-    for (const struct assignment *item = all->items; item < all->items + all->count; item++) {
+    for (size_t i = 0; i < all->count; i++) {
+        const struct assignment *item = &all->items[i];
         size_t used = strlen(sources);
         if (mentions(message, item->name)) {
             snprintf(sources + used, sizeof(sources) - used, "%s%s is from %s",

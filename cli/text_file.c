@@ -36,12 +36,18 @@ char *text_trim(char *text)
 /* Returns 0 or an errno value. The file may be a pipe, so its size is not asked. */
 static int load(const char *path, struct contents *contents)
 {
-    contents->bytes = memory_zeroed(LARGEST_FILE_BYTES + 1, 1);
+    contents->bytes = memory_zeroed(1, 1);
     FILE *file = fopen(path, "re");
     if (file == NULL) {
         return errno;
     }
-    contents->length = fread(contents->bytes, 1, LARGEST_FILE_BYTES, file);
+    for (size_t room = BUFSIZ; room <= LARGEST_FILE_BYTES && !feof(file) && !ferror(file);
+         room *= 2) {
+        contents->bytes = memory_resize(contents->bytes, room + 1, 1);
+        contents->length +=
+            fread(contents->bytes + contents->length, 1, room - contents->length, file);
+        contents->bytes[contents->length] = '\0';
+    }
     int failure = ferror(file) ? errno : feof(file) ? 0 : EFBIG;
     fclose(file);
     return failure;

@@ -1,0 +1,60 @@
+"""Inputs from which each fuzz target starts."""
+import struct
+
+from harness import ROOT
+
+SECRET = bytes(16)
+
+
+def hello(sender, verdict):
+    return b"HANGAR-TCP-BTL\0\0" + SECRET + struct.pack("<6I", sender, 0, 0, 1, 1, verdict)
+
+
+def frame(header_type):
+    return struct.pack("<BBHI", header_type, 1, 0, 96) + bytes([header_type]) + bytes(95)
+
+
+def runtime_session(rank):
+    def message(kind, about=0, payload=b""):
+        return struct.pack("<4I", kind, 1, about, len(payload)) + payload
+
+    key = b"tcp".ljust(32, b"\0")
+    return (message(0, rank, SECRET) + message(1, 0, key + b"value") + message(2)
+            + message(3, 1 - rank, key) + message(4) + message(6))
+
+
+def files(*patterns):
+    return [path.read_bytes() for pattern in patterns for path in sorted(ROOT.glob(pattern))]
+
+
+PLATFORM = b"""cores: 4
+bandwidth: 1Gbps
+send_overhead: 2us
+hosts: [head, {name: gpu, count: 4, cores: 8}]
+networks:
+  fabric: &fast {topology: fat-tree, oversubscription: 2, bandwidth: 12.5 GB/s, latency: 2us}
+  ring: {topology: torus, dimensions: 4x2}
+interfaces:
+  eth0: {addresses: [10.0.0.0/16, 2001:db8::/64], blocked_ports: 1-1023}
+  ib0: {addresses: 192.168.0.0/16, network: fabric}
+  ib1: {addresses: 192.169.0.0/16, network: ring}
+mca: {btl_tcp_if_exclude: lo}
+"""
+
+SEEDS = {
+    "faults": [b"kill:rank=1,at=2s", b"delay:rank=0,peer=3,for=50ms,p=0.01,seed=7,nth=2,times=all"],
+    "queues": [b"P,128,256,192,128:S,2048,1024,1008,64:S,65536,1024,1008,64", b"S,12288,128"],
+    "hostfile": [b"# site\nme@a slots=4 max_slots=8\nb:2\r\nc\nc\n", b"a:2,b,b",
+                 "a slots=2\n".encode("utf-16")],
+    "parameters": [b"btl = self,openib\nbtl_openib_receive_queues = P,65536,256\n"
+                   b"btl_tcp_eager_limit=64k\n--mca btl_base_verbose 10 -x A='b c'\n"
+                   b"btl_tcp_if_include = lo,10.0.0.0/8\ncoll_tuned_allreduce_algorithm = ring\n"],
+    "platform": [PLATFORM, b"{topology: dragonfly, hosts: 64, global_links: 2}"],
+    "scenario": files("scenarios/*/scenario.yaml"),
+    "handshake": [b"\0" + hello(1, 0) + frame(0x41), b"\1" + hello(1, 1), b"\1" + hello(2, 3)],
+    "frames": [b"\7" + b"".join(frame(0x41 + kind) for kind in range(9)),
+               b"\0" + struct.pack("<BBHIQQ", 0, 2, 0, 8, 0, 1) + bytes(8)],
+    "runtime": [runtime_session(0) + runtime_session(1)],
+    "trace": [trace for trace in files("scenarios/*/recorded.trace", "tests/old_traces/*")
+              if len(trace) < 4600],
+}
