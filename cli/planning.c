@@ -70,6 +70,10 @@ static bool configure(struct plan *plan, const struct options *options)
 
 bool plan_prepare(struct plan *plan, struct trace_header *header, const struct options *options)
 {
+    if (plan->measuring.on && !options->world->simulated) {
+        return report_refusal("times are predicted by simulation, so --on %s cannot be used here",
+                              options->world->name);
+    }
     plan->world = options->world;
     plan->header = header;
     plan->timeout_ns = options->timeout_ns;

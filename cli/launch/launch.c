@@ -107,6 +107,7 @@ static bool create_board(const struct plan *plan, bool recording, struct launch 
 struct chores {
     const struct launch *launch;
     struct trace_writer *writer;
+    struct ledger *ledger;
     uint64_t flushed_ns;
 };
 
@@ -116,6 +117,9 @@ static void on_tick(evutil_socket_t fd, short what, void *argument)
     struct chores *chores = argument;
     uint64_t now_ns = real_now_ns();
     output_tick(chores->launch->output, now_ns);
+    if (chores->ledger != NULL) {
+        ledger_drain(chores->ledger);
+    }
     if (chores->writer != NULL) {
         bool flush = now_ns - chores->flushed_ns >= NS_PER_SECOND;
         chores->flushed_ns = flush ? now_ns : chores->flushed_ns;
@@ -124,7 +128,8 @@ static void on_tick(evutil_socket_t fd, short what, void *argument)
 }
 
 /* Returns what output_finish() does. */
-static int run_in_world(const struct plan *plan, struct trace_writer *writer, struct launch *launch)
+static int run_in_world(const struct plan *plan, struct trace_writer *writer, struct ledger *ledger,
+                        struct launch *launch)
 {
     bool prints_again = plan->replay.forcing != JOB_UNFORCED && !plan->replay.played;
     launch->output = output_create(&(struct output_options){
@@ -134,9 +139,10 @@ static int run_in_world(const struct plan *plan, struct trace_writer *writer, st
         .follow = prints_again ? plan->replay.trace : NULL,
         .orders = orders_of(launch->board),
     });
-    struct chores chores = {launch, writer, real_now_ns()};
+    struct chores chores = {launch, writer, ledger, real_now_ns()};
     struct event *tick = event_new(launch->events, -1, EV_PERSIST, on_tick, &chores);
-    struct timeval period = timeval_of_ns(writer != NULL ? RECORDING_TICK_NS : IDLE_TICK_NS);
+    bool drains = writer != NULL || ledger != NULL;
+    struct timeval period = timeval_of_ns(drains ? RECORDING_TICK_NS : IDLE_TICK_NS);
     event_add(tick, &period);
 
     plan->world->run(launch);
@@ -214,16 +220,24 @@ enum hangar_status launch_job(const struct plan *plan, struct trace_writer *writ
         return HANGAR_ERR_SYSTEM;
     }
     int trace_fd = launch.board->job.trace_fd; /* A warm simulator puts its own there. */
+    const struct measuring_plan *measuring = &plan->measuring;
+    struct ledger *ledger =
+        measuring->on ? ledger_open(launch.board, measuring->settings, measuring->sink) : NULL;
     interruptible = launch.board;
     launch_catch_interrupts(on_interrupt);
-    int output_error = run_in_world(plan, writer, &launch);
+    int output_error = run_in_world(plan, writer, ledger, &launch);
     interruptible = NULL;
+    json_t *totals = ledger != NULL ? ledger_close(ledger) : NULL;
 
     *error = orders_of(launch.board)->refusal;
     if (error->text[0] == '\0') {
         diagnose(plan, launch.board, writer != NULL, outcome);
         outcome->output_error = output_error;
+        if (totals != NULL) {
+            json_object_set(outcome->result, "measured", totals);
+        }
     }
+    json_decref(totals);
     if (trace_fd >= 0) {
         close(trace_fd);
     }

@@ -5,12 +5,20 @@
 #include "cli/launch/world.h"
 #include "cli/layout.h"
 #include "cli/words.h"
+#include "replay/measure/ledger.h"
 
 struct replay_plan {
     const struct trace *trace; /* NULL for an ordinary run. */
     enum job_forcing forcing;
     bool played, polls_on;
     struct orders_death death;
+};
+
+/* Only in sim. The result then has its totals in "measured". */
+struct measuring_plan {
+    bool on;
+    struct meter_settings settings;
+    const struct timeline_sink *sink; /* NULL for the totals alone. */
 };
 
 struct plan {
@@ -27,6 +35,7 @@ struct plan {
     uint64_t timeout_ns, patience_ns;
     bool tag_output;
     struct replay_plan replay;
+    struct measuring_plan measuring;
     struct warm_simulator *warm; /* For many runs of one job in sim; otherwise NULL. */
 };
 

@@ -57,6 +57,7 @@ struct meter_event {
         struct {
             board_ref name;
             int64_t out, limit;
+            uint32_t number; /* Within its rank. */
         } pool;
         struct {
             board_ref operation;
@@ -82,12 +83,12 @@ enum meter_compute {
 struct meter_settings {
     enum meter_compute compute;
     double compute_scale;
-    bool pools; /* Their levels are wanted. */
 };
 
 /* At job.meter. */
 struct meter {
     struct meter_settings settings;
+    bool wants_pools;
     int64_t processor_ns; /* With COMPUTE_MEASURED: at the latest call or return of any rank. */
     ATOMIC(uint64_t) written;
     struct meter_event ring[METER_RING_EVENTS];

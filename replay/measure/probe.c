@@ -170,12 +170,21 @@ void meter_held_back(enum meter_shortage shortage, int32_t peer, int change)
     emit((struct meter_event){.kind = METER_HELD_BACK, .held = {shortage, peer, change}});
 }
 
+static uint32_t number_of(const struct pool *pool)
+{
+    static struct map numbers;
+    if (map_get(&numbers, (uintptr_t)pool) == NULL) {
+        map_put(&numbers, (uintptr_t)pool, (void *)((uintptr_t)numbers.count + 1));
+    }
+    return (uint32_t)(uintptr_t)map_get(&numbers, (uintptr_t)pool);
+}
+
 void meter_pool_changed(const struct pool *pool)
 {
-    if (meter->settings.pools && gate_rank != NULL) {
+    if (meter->wants_pools && gate_rank != NULL) {
         emit((struct meter_event){
             .kind = METER_POOL,
-            .pool = {publish(pool->name), (int64_t)pool->out, pool->limits.max}});
+            .pool = {publish(pool->name), (int64_t)pool->out, pool->limits.max, number_of(pool)}});
     }
 }
 
