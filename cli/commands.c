@@ -37,6 +37,8 @@ static const struct command commands[] = {
      "Run a job again and again, in ways that MPI allows, until it fails"},
     {"shrink", COMMAND_SHRINK, command_shrink, "TRACE -o FILE [OPTIONS]",
      "Find the smallest trace that fails in the same way"},
+    {"predict", COMMAND_PREDICT, command_predict, "[OPTIONS] PROGRAM [ARGUMENTS] [: ...] | TRACE",
+     "Say how long a job takes on a platform, what limits it, and what memory it needs"},
     {"calibrate", 0, NULL, NULL, "Fit a platform to OSU output, or to a real world"},
     {"report", 0, NULL, NULL, "Draw a trace as one HTML page"},
     {"info", COMMAND_INFO, command_info, "[OPTIONS]", "List the worlds and the parameters"},

@@ -14,6 +14,7 @@ int command_explore(const struct options *options, json_t **result);
 int command_capture(const struct options *options, json_t **result);
 int command_explain(const struct options *options, json_t **result);
 int command_shrink(const struct options *options, json_t **result);
+int command_predict(const struct options *options, json_t **result);
 int command_info(const struct options *options, json_t **result);
 
 #endif

@@ -11,6 +11,7 @@
 
 enum {
     JOBS = COMMAND_RUN | COMMAND_REPLAY,
+    PLACED = COMMAND_RUN | COMMAND_FORECAST,
     CONFIGURED = JOBS | COMMAND_INFO,
     ANY = CONFIGURED | COMMAND_CAPTURE | COMMAND_EXPLAIN | COMMAND_SHRINK | COMMAND_CHECK |
           COMMAND_SCENARIO | COMMAND_EXPORT,
@@ -279,17 +280,17 @@ static bool take_by_slot(const struct use *use)
 
 /* clang-format off */
 static const struct option table[] = {
-    {{"-np", "-n", "-c"}, "N", COMMAND_RUN, take_rank_count, 0,
+    {{"-np", "-n", "-c"}, "N", PLACED, take_rank_count, 0,
      "Number of ranks; by default one for each slot"},
-    {{"--host", "-H"}, "A,B:SLOTS", COMMAND_RUN, take_hosts, 0,
+    {{"--host", "-H"}, "A,B:SLOTS", PLACED, take_hosts, 0,
      "Virtual nodes to place the ranks on"},
-    {{"--hostfile", "--machinefile"}, "FILE", COMMAND_RUN, take_hostfile, 0,
+    {{"--hostfile", "--machinefile"}, "FILE", PLACED, take_hostfile, 0,
      "Virtual nodes, one to a line; --host selects from them"},
-    {{"--map-by"}, "POLICY", COMMAND_RUN, take_mapping, 0,
+    {{"--map-by"}, "POLICY", PLACED, take_mapping, 0,
      "slot, node, core, socket or ppr:N:OBJECT, and modifiers"},
-    {{"--rank-by"}, "POLICY", COMMAND_RUN, take_ranking, 0,
+    {{"--rank-by"}, "POLICY", PLACED, take_ranking, 0,
      "Number the ranks by slot or by node"},
-    {{"-N", "--npernode"}, "N", COMMAND_RUN, take_per_node, 0,
+    {{"-N", "--npernode"}, "N", PLACED, take_per_node, 0,
      "Ranks on each node; makes the nodes if none is named"},
     {{"--display-map"}, NULL, COMMAND_RUN, take_switch, FIELD(display_map),
      "Print each host's ranks"},
@@ -321,6 +322,8 @@ static const struct option table[] = {
      "Also draw faults that no job survives, such as a killed rank"},
     {{"--sweep"}, "NAME=A,B,C", COMMAND_FORECAST, take_word, FIELD(predict.sweeps),
      "Vary a platform's value, a parameter or np; repeatable"},
+    {{"--set"}, "NAME=VALUE", COMMAND_FORECAST, take_word, FIELD(predict.settings),
+     "Change one of the same, for a single prediction; repeatable"},
     {{"--csv"}, "FILE", COMMAND_FORECAST, take_path, FIELD(predict.csv_path),
      "Write a sweep's table as CSV"},
     {{"--plot"}, "FILE", COMMAND_FORECAST, take_path, FIELD(predict.plot_path),

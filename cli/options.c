@@ -464,6 +464,11 @@ static bool parse_job_or_trace(struct parser *parser)
     }
     options_free(options);
     *options = (struct options){.world = world_at(0), .search.line = line};
+    if (parser->command == COMMAND_PREDICT) { /* It may place the trace's ranks anew. */
+        struct job_part part = {.command = {command.items, 1}};
+        options->parts = memory_copy(&part, sizeof(part));
+        options->part_count = 1;
+    }
     *parser =
         parser_of(options, (parser->command & ~COMMAND_RUN) | COMMAND_REPLAY,
                   parser->command == COMMAND_EXPLORE ? "explore TRACE" : "predict TRACE", line);
@@ -489,11 +494,11 @@ void options_free(struct options *options)
     free_parts(options);
     free(options->parts);
     free(options->settings);
-    struct words borrowed[] = {options->tune_files,    options->aggregate_files,
-                               options->exports,       options->default_hostfiles,
-                               options->filters,       options->programs,
-                               options->faults,        options->defects,
-                               options->predict.sweeps};
+    struct words borrowed[] = {options->tune_files,     options->aggregate_files,
+                               options->exports,        options->default_hostfiles,
+                               options->filters,        options->programs,
+                               options->faults,         options->defects,
+                               options->predict.sweeps, options->predict.settings};
     for (size_t i = 0; i < ARRAY_LENGTH(borrowed); i++) {
         free((void *)borrowed[i].items);
     }

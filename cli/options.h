@@ -61,7 +61,7 @@ struct check_options {
 
 /* Of `predict`. */
 struct predict_options {
-    struct words sweeps; /* Each is the value of one --sweep. */
+    struct words sweeps, settings; /* Each is the value of one --sweep, or of one --set. */
     const char *csv_path, *plot_path;
     const char *compute, *compute_scale; /* As they were typed; NULL if not given. */
 };

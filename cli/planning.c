@@ -71,7 +71,7 @@ static bool configure(struct plan *plan, const struct options *options)
 bool plan_prepare(struct plan *plan, struct trace_header *header, const struct options *options)
 {
     if (plan->measuring.on && !options->world->simulated) {
-        return report_refusal("times are predicted by simulation, so --on %s cannot be used here",
+        return report_refusal("a timeline is simulated, so it cannot go with --on %s",
                               options->world->name);
     }
     plan->world = options->world;

@@ -22,7 +22,7 @@ struct thread_account {
 
 /* One rank. Its MPI clock runs while any of its threads is in an MPI call. */
 struct account {
-    uint64_t end_ns; /* When it exited; 0 until then. */
+    uint64_t begin_ns, end_ns; /* Of its first call; of its exit, or 0 until then. */
     uint32_t threads_in_mpi;
     uint64_t mpi_ns, updated_ns;
     struct coverage transfers; /* On the MPI clock. */

@@ -79,6 +79,7 @@ static void end_call(struct ledger *ledger, struct account *account, struct thre
 static void on_call_event(struct ledger *ledger, const struct meter_event *event)
 {
     struct account *account = ledger_account(ledger, event->rank);
+    account->begin_ns = account->threads.count == 0 ? ledger->now_ns : account->begin_ns;
     struct thread_account *thread = ledger_thread(account, event->thread);
     end_call(ledger, account, thread);
     enum call_kind kind = event->call.kind;

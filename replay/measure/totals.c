@@ -36,8 +36,8 @@ static json_t *rank_to_json(const struct ledger *ledger, uint32_t rank)
 {
     const struct account *account = &ledger->accounts[rank];
     const struct board *board = ledger->board;
-    uint64_t total_ns =
-        max_size(account->end_ns != 0 ? account->end_ns : ledger->end_ns, account->mpi_ns);
+    uint64_t end_ns = account->end_ns != 0 ? account->end_ns : ledger->end_ns;
+    uint64_t total_ns = max_size(end_ns - account->begin_ns, account->mpi_ns);
     const int64_t *peaks = account->peaks;
     json_int_t buffer_bytes = peaks[USAGE_REGISTERED] + peaks[USAGE_POOLS];
     return json_pack("{si ss sfsfsfsf sfsfsf sIsI sisI sIsIsI}", "rank", (int)rank, "host",
