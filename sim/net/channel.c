@@ -26,6 +26,7 @@ static struct list cuts = {&cuts, &cuts};
 void sim_channels_init(const struct sim_config *config)
 {
     every_packet_is_a_flow = config->every_packet_is_a_flow;
+    sim_flows_init(config);
 }
 
 static struct sim_transfer *first_of(const struct list *transfers)

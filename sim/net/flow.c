@@ -2,9 +2,11 @@
 
 #include "sim/core/timer.h"
 #include "sim/net/platform.h"
+#include "sim/net/stream.h"
 
 static void synchronise(struct sim_timer *timer);
 
+static bool takes_short_cut;
 /* Flows reach SimGrid from a timer, so that those of one instant cost one solution. */
 static struct list starting = {&starting, &starting};
 static struct sim_timer next_change = {.fire = synchronise};
@@ -24,8 +26,18 @@ static void synchronise(struct sim_timer *timer)
     sim_timer_set(timer, sim_after_ns(bridge->next_finish_ns()));
 }
 
+/* SimGrid's XML can describe links that vary in time, or are shared by other rules. */
+void sim_flows_init(const struct sim_config *config)
+{
+    takes_short_cut = !config->every_packet_is_a_flow && !sim_platform_spec()->is_xml;
+}
+
 void sim_flow_start(struct sim_flow *flow)
 {
+    if (takes_short_cut) {
+        sim_stream_start(flow);
+        return;
+    }
     list_push_back(&starting, &flow->node);
     sim_timer_set(&next_change, sim_now_ns());
 }

@@ -1,4 +1,5 @@
-/* Flows: transfers whose share of the links is decided by SimGrid. */
+/* Flows: transfers whose share of the links is decided by SimGrid, or by the short cut of stream.h.
+ */
 #ifndef HANGAR_SIM_NET_FLOW_H
 #define HANGAR_SIM_NET_FLOW_H
 
@@ -10,8 +11,11 @@ struct sim_flow {
     uint64_t bytes;
     /* The last byte has left the sender. Runs as a timer does. */
     void (*finished)(struct sim_flow *flow);
-    struct list node;
+    struct list node;          /* Until SimGrid has it. */
+    struct sim_stream *stream; /* While the short cut has it; at first NULL. */
 };
+
+void sim_flows_init(const struct sim_config *config);
 
 /* The flow must stay in place until it has finished. */
 void sim_flow_start(struct sim_flow *flow);

@@ -51,6 +51,27 @@ TEST(Network, ShortCutForSmallPacketsStaysCloseToFlows)
     EXPECT_NEAR(simulate("network", "epoll_ring", 16).number(), with_flows, with_flows / 100);
 }
 
+TEST(Network, ShortCutForCrowdsOfFlowsStaysCloseToSimGrid)
+{
+    const auto time_in = [](const std::string &line) {
+        return std::stod(line.substr(line.find(' ')));
+    };
+    for (const char *platform :
+         {"{topology: star}", "{topology: fat-tree, hosts_per_switch: 4, oversubscription: 2}",
+          "{topology: dragonfly}", "{topology: torus}"}) {
+        Settings settings = {{"SIM_PLATFORM", platform}};
+        const Lines quick = simulate("network", "uneven_all_to_all", 16, settings).sorted();
+        settings["SIM_ALL_FLOWS"] = "1";
+        const Lines exact = simulate("network", "uneven_all_to_all", 16, settings).sorted();
+        ASSERT_EQ(quick.size(), 16) << platform;
+        ASSERT_EQ(exact.size(), 16) << platform;
+        EXPECT_NE(quick, exact) << platform;
+        for (size_t i = 0; i < exact.size(); i++) {
+            EXPECT_NEAR(time_in(quick[i]), time_in(exact[i]), time_in(exact[i]) / 20) << platform;
+        }
+    }
+}
+
 TEST(Network, IdleReaderAbsorbsAboutWhatLinuxDoes)
 {
     EXPECT_NEAR(simulate("network", "capacity_for_idle_reader").number(), 2560 + 128, 70);

@@ -138,6 +138,39 @@ CASE(incast)
     printf("%.0f\n", 8e3 * BULK_BYTES * senders / (double)now_ns());
 }
 
+static void *read_to_end(void *fd)
+{
+    char chunk[CHUNK_BYTES];
+    while (read((int)(intptr_t)fd, chunk, sizeof chunk) > 0) {
+    }
+    return NULL;
+}
+
+/* Each process sends to all the others at once, in uneven amounts, and prints when it has all that
+ * was sent to it. */
+CASE(uneven_all_to_all)
+{
+    static char block[3 * CHUNK_BYTES];
+    pthread_t readers[32];
+    int to[32];
+    int listener = listen_as_rank();
+    for (int step = 1; step < rank_count(); step++) {
+        to[step] = connect_to_rank((own_rank() + step) % rank_count());
+        pthread_create(&readers[step], NULL, read_to_end,
+                       (void *)(intptr_t)accept(listener, NULL, NULL));
+    }
+    uint64_t start_ns = now_ns();
+    for (int step = 1; step < rank_count(); step++) {
+        size_t bytes = sizeof block / (1 + (own_rank() * 5 + step * step) % 11);
+        CHECK(write(to[step], block, bytes) == (ssize_t)bytes);
+        close(to[step]);
+    }
+    for (int step = 1; step < rank_count(); step++) {
+        pthread_join(readers[step], NULL);
+    }
+    printf("%.0f\n", (double)(now_ns() - start_ns));
+}
+
 /* Process 0 prints the order in which it hears from the others. */
 CASE(arrival_order)
 {
