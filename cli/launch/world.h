@@ -48,6 +48,9 @@ void world_run_in_sim(const struct launch *launch);
 
 uint64_t real_now_ns(void);
 
+/* The launcher holds three descriptors for each rank, and a rank one for each peer. */
+void world_allow_many_descriptors(void);
+
 /* A duplicate for the job to inherit, at a number that programs and scripts leave alone. */
 int world_share_fd(int fd);
 
