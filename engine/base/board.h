@@ -215,7 +215,7 @@ struct board_rank {
     ATOMIC(bool) abandons_work; /* It finalizes with requests unfinished. */
     ATOMIC(board_ref) failure;
     ATOMIC(bool) progressed_freely; /* In an exact replay: it has made progress past its log. */
-    ATOMIC(int32_t) offered_core;   /* One more than the core that its spin has yielded, or 0. */
+    ATOMIC(int32_t) spun_on_core;   /* One more than the core of its latest spin, or 0. */
     board_ref fault_tallies; /* One for each of the job's faults, if any concerns the rank. */
     void (*inspect)(const char *system_wait); /* In sim: see world_on_inspect(). */
 

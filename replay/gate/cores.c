@@ -5,10 +5,10 @@
 
 #include <sched.h>
 
-static bool is_offered(const struct gate_rank *rank, int core)
+static bool is_shared(const struct gate_rank *rank, int core)
 {
     for (uint32_t other = 0; other < rank->board->job.rank_count; other++) {
-        if (board_rank(rank->board, other)->offered_core == core + 1) {
+        if (other != rank->place.rank && board_rank(rank->board, other)->spun_on_core == core + 1) {
             return true;
         }
     }
@@ -16,7 +16,7 @@ static bool is_offered(const struct gate_rank *rank, int core)
 }
 
 /* To the next core that the thread may use. It stays free to use the others. */
-static void move_on(int core)
+static void move_on(const struct gate_rank *rank, int core)
 {
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof(allowed), &allowed) != 0) {
@@ -28,19 +28,28 @@ static void move_on(int core)
     cpu_set_t next;
     CPU_ZERO(&next);
     CPU_SET(core, &next);
+    rank->record->spun_on_core = core + 1;
     if (sched_setaffinity(0, sizeof(next), &next) == 0) {
         sched_setaffinity(0, sizeof(allowed), &allowed);
     }
 }
 
-void core_offer(const struct gate_rank *rank)
+int core_publish(const struct gate_rank *rank)
 {
     int core = sched_getcpu();
-    if (core >= 0 && is_offered(rank, core)) {
-        move_on(core);
-        return;
+    if (rank->record->spun_on_core != core + 1) {
+        rank->record->spun_on_core = core + 1;
     }
-    rank->record->offered_core = core + 1;
-    sched_yield();
-    rank->record->offered_core = 0;
+    return core;
+}
+
+/* A yield would give a stranger a whole time slice, so a rank with one thread does not. */
+void core_make_way(const struct gate_rank *rank)
+{
+    int core = core_publish(rank);
+    if (core >= 0 && is_shared(rank, core)) {
+        move_on(rank, core);
+    } else if (rank->program_threads > 1) {
+        sched_yield();
+    }
 }

@@ -4,8 +4,11 @@
 
 #include "replay/gate/state.h"
 
-/* For a wait that has spun for longer than a peer on another core needs: lets whatever else wants
- * this core run, or leaves the core if that is another rank in such a wait. */
-void core_offer(const struct gate_rank *rank);
+/* Tells the other ranks where this one is, as it begins to spin. Returns the core, or -1. */
+int core_publish(const struct gate_rank *rank);
+
+/* For a wait that has spun for longer than a peer on another core needs. Leaves the core if another
+ * rank was last seen on it, and otherwise offers it to the rank's own other threads. */
+void core_make_way(const struct gate_rank *rank);
 
 #endif

@@ -364,13 +364,14 @@ static void block_as_driver(struct inbox *inbox, struct gate_thread *self, struc
 
 /* Polls until an event is posted or the wait is over; false if that takes too long. A reading of
  * the clock costs as much as several polls. Past the time that a peer on another core needs, the
- * peer may be waiting for this core, so it is offered. */
+ * peer may be waiting for this core. */
 static bool spin(struct inbox *inbox, const struct waiter *waiter)
 {
     enum {
         POLLS_PER_READING = 32,
-        YIELD_AFTER_NS = 20000
+        MAKE_WAY_AFTER_NS = 20000
     };
+    core_publish(inbox->rank);
     int64_t began_ns = 0;
     for (int64_t spun_ns = 0; spun_ns < (int64_t)inbox->spin_ns;) {
         for (int i = 0; i < POLLS_PER_READING; i++) {
@@ -382,8 +383,8 @@ static bool spin(struct inbox *inbox, const struct waiter *waiter)
         int64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
         began_ns = began_ns != 0 ? began_ns : now_ns;
         spun_ns = now_ns - began_ns;
-        if (spun_ns > YIELD_AFTER_NS) {
-            core_offer(inbox->rank);
+        if (spun_ns > MAKE_WAY_AFTER_NS) {
+            core_make_way(inbox->rank);
         }
     }
     return false;

@@ -46,7 +46,7 @@ struct gate_rank {
     struct turnstile turnstiles[TURN_ORDER_COUNT];
 
     /* Guarded by the program's turnstile. */
-    uint32_t program_threads;
+    _Atomic(uint32_t) program_threads;
     struct map sync_objects;
     struct map handles;              /* A pthread_t to its thread. */
     _Atomic(uint32_t) sync_sleepers; /* On conditions and semaphores. */

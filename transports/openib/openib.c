@@ -255,8 +255,8 @@ static enum hangar_status open_btl(const struct btl_context *context, struct btl
                                    struct hangar_error *error)
 {
     static const struct btl_ops ops = {
-        add_peer,   openib_alloc, openib_send, register_memory, deregister_memory, openib_put,
-        openib_get, close_btl,    hold,        release};
+        add_peer,   openib_alloc, openib_send, register_memory,   deregister_memory, openib_put,
+        openib_get, close_btl,    hold,        .release = release};
     static const char *const event_names[] = {"a connection's queue pairs",
                                               "clear-to-send",
                                               "a failure",
