@@ -25,6 +25,7 @@ target_link_libraries(hangar_cli PUBLIC
     hangar_supervisor hangar_diagnosis hangar_platform_spec hangar_trace PkgConfig::LIBELF PkgConfig::YAML
     ${CMAKE_DL_LIBS})
 target_link_libraries(hangar_cli PUBLIC hangar_ledger hangar_search)
+add_subdirectory(cluster)
 add_subdirectory(guest)
 
 add_executable(hangar main.c)

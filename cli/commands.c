@@ -10,6 +10,7 @@
 
 #include "cli/analysis.h"
 #include "cli/check.h"
+#include "cli/cluster/cluster.h"
 #include "cli/guest/guest.h"
 #include "cli/layout.h"
 #include "cli/report.h"
@@ -157,6 +158,10 @@ static int perform(const struct command *command, struct words words, const stru
                       options->world->unavailable);
         return EXIT_UNAVAILABLE;
     }
+    int status = EXIT_BAD_INPUT;
+    if (command->id == COMMAND_RUN && !cluster_join(options, &status)) {
+        return status;
+    }
     if (!outputs_are_distinct(options)) {
         return EXIT_BAD_INPUT;
     }
@@ -169,10 +174,9 @@ static int perform(const struct command *command, struct words words, const stru
     }
     json_t *result = NULL;
     /* `check` stays here, where compiling is quick, and sends each run to the guest. */
-    int status =
-        world_is_roce(options->world) && !guest_rxe_is_here() && command->id != COMMAND_CHECK
-            ? guest_delegate(command->name, words, options, &result)
-            : command->perform(options, &result);
+    status = world_is_roce(options->world) && !guest_rxe_is_here() && command->id != COMMAND_CHECK
+                 ? guest_delegate(command->name, words, options, &result)
+                 : command->perform(options, &result);
     if (fflush(stdout) != 0 && errno != EPIPE) {
         report_notice("cannot write to standard output: %s", strerror(errno));
         status = EXIT_BAD_INPUT;

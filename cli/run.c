@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "cli/cluster/cluster.h"
 #include "cli/commands.h"
 #include "cli/exports.h"
 #include "cli/placement.h"
@@ -48,6 +49,9 @@ int command_run(const struct options *options, json_t **result)
 {
     if (options->trace_path != NULL) {
         return command_replay(options, result);
+    }
+    if (cluster_is_joined()) {
+        return cluster_run(options, result);
     }
     struct trace_header header = {0};
     struct plan plan = {0};

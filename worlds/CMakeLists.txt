@@ -29,6 +29,7 @@ foreach(world host sim)
     add_rank_library(hangar_mpi_${world}_checked ${world}/checked
         hangar_world_${world} hangar_engine_instrumented hangar_races)
 endforeach()
+target_sources(hangar_world_host PRIVATE host_pmix.c)
 # So that the build fails if a compiler calls something that the checker lacks.
 target_link_options(hangar_mpi_host_checked PRIVATE LINKER:--no-undefined)
 

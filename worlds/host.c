@@ -2,6 +2,7 @@
 #include "engine/base/world.h"
 
 #include <errno.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 #include "engine/base/clock.h"
 #include "engine/base/memory.h"
 #include "engine/base/usage.h"
+#include "worlds/host_pmix.h"
 
 enum {
     SIGNAL_STACK_BYTES = 128 * 1024,
@@ -20,11 +22,27 @@ enum {
 
 static void (*inspect_thread)(const char *system_wait);
 
+/* How many ranks share this node if the job has other real nodes; otherwise 0. */
+static uint32_t ranks_on_real_node;
+
+/* Only such a job has its runtime listen anywhere but on loopback. */
+static void notice_real_nodes(const struct world_place *place)
+{
+    const struct board *board = place->board;
+    ranks_on_real_node = 0;
+    for (uint32_t rank = 0;
+         board->job.server_address != htonl(INADDR_LOOPBACK) && rank < board->job.rank_count;
+         rank++) {
+        ranks_on_real_node += board_rank(board, rank)->host == board_rank(board, place->rank)->host;
+    }
+}
+
 bool world_attach(struct world_place *place)
 {
     const char *fd = getenv(JOB_BOARD_FD_VARIABLE);
     const char *rank = getenv(JOB_RANK_VARIABLE);
     if (fd == NULL || rank == NULL) {
+        host_refuse_lone_pmix_rank();
         return false;
     }
     place->board = board_map((int)strtol(fd, NULL, 10));
@@ -35,6 +53,7 @@ bool world_attach(struct world_place *place)
                 rank, fd, strerror(errno));
         _exit(EXIT_FAILURE);
     }
+    notice_real_nodes(place);
     return true;
 }
 
@@ -90,6 +109,9 @@ void world_watch_traffic(const struct world_traffic_watcher *watcher)
 
 uint64_t world_spin_ns(const struct job *job)
 {
+    if (ranks_on_real_node > 0) { /* Its launcher may have bound each rank to one core. */
+        return ranks_on_real_node <= sysconf(_SC_NPROCESSORS_ONLN) ? SPIN_NS : 0;
+    }
     cpu_set_t cores;
     bool known = sched_getaffinity(0, sizeof(cores), &cores) == 0;
     return known && job->rank_count <= (uint32_t)CPU_COUNT(&cores) ? SPIN_NS : 0;
@@ -97,7 +119,7 @@ uint64_t world_spin_ns(const struct job *job)
 
 const char *world_default_interface(void)
 {
-    return "lo";
+    return ranks_on_real_node > 0 ? "" : "lo";
 }
 
 void world_switch_point(void)

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/random.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "cli/faults.h"
@@ -36,16 +35,6 @@ void launch_catch_interrupts(void (*handler)(int signal))
     sigaction(SIGTERM, &action, NULL);
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) { /* nohup */
         sigaction(SIGHUP, &action, NULL);
-    }
-}
-
-/* The launcher holds three descriptors for each rank, and a rank one for each peer. */
-static void allow_many_descriptors(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
     }
 }
 
@@ -208,7 +197,7 @@ static void diagnose(const struct plan *plan, const struct board *board, bool re
 enum hangar_status launch_job(const struct plan *plan, struct trace_writer *writer,
                               struct launch_outcome *outcome, struct hangar_error *error)
 {
-    allow_many_descriptors();
+    world_allow_many_descriptors();
     struct launch launch = {.events = event_base_new(), .warm = plan->warm};
     if (launch.events == NULL) {
         return hangar_error_set(error, HANGAR_ERR_SYSTEM, "cannot make an event loop");
