@@ -41,6 +41,7 @@ struct output {
     struct trace_line_cursor cursor;
     struct trace_line_run turn; /* While following: who prints next, and how much. */
     uint64_t checked_ns;
+    bool shows_status;
 };
 
 static void next_turn(struct output *output)
@@ -69,7 +70,7 @@ struct output *output_create(const struct output_options *options)
 }
 
 /* Small writes to a descriptor that is ready never block, so an interruption is always noticed. */
-static void flush(const struct output *output, struct sink *sink)
+static void write_ready(const struct output *output, struct sink *sink)
 {
     while (!sink->closed && evbuffer_get_length(sink->ready) > 0) {
         struct pollfd query = {.fd = sink->fd, .events = POLLOUT};
@@ -82,6 +83,31 @@ static void flush(const struct output *output, struct sink *sink)
         }
     }
     evbuffer_drain(sink->ready, evbuffer_get_length(sink->ready));
+}
+
+static bool is_mid_line(const struct output *output)
+{
+    return output->err.mid_line || (output->out.mid_line && isatty(STDOUT_FILENO));
+}
+
+void output_status(struct output *output, const char *text)
+{
+    bool shows = text != NULL && !is_mid_line(output);
+    if (shows || output->shows_status) {
+        struct sink terminal = {.fd = STDERR_FILENO, .ready = evbuffer_new()};
+        evbuffer_add_printf(terminal.ready, "\r\033[K%s", shows ? text : "");
+        write_ready(output, &terminal);
+        evbuffer_free(terminal.ready);
+    }
+    output->shows_status = shows;
+}
+
+static void flush(struct output *output, struct sink *sink)
+{
+    if (evbuffer_get_length(sink->ready) > 0) {
+        output_status(output, NULL);
+        write_ready(output, sink);
+    }
 }
 
 static void release(const struct output *output, struct sink *sink, uint32_t rank, size_t length,
@@ -206,7 +232,8 @@ int output_finish(struct output *output)
     release_unfinished(output, &output->out, true);
     release_unfinished(output, &output->err, true);
     /* What Hangar says next starts on a line of its own. */
-    if (output->err.mid_line || (output->out.mid_line && isatty(STDOUT_FILENO))) {
+    output_status(output, NULL);
+    if (is_mid_line(output)) {
         evbuffer_add(output->err.ready, "\n", 1);
         flush(output, &output->err);
     }

@@ -24,6 +24,10 @@ void output_write(struct output *output, uint32_t rank, int fd, const void *byte
 /* Call it often: it lets out lines that have long been unfinished, such as prompts. */
 void output_tick(struct output *output, uint64_t now_ns);
 
+/* For when standard error is a terminal: shows `text` below the output, until more of that comes
+ * or the next call. NULL erases it. An unfinished line is left alone. */
+void output_status(struct output *output, const char *text);
+
 /* Writes all that is still held, and frees the output. Returns the errno with which output was
  * lost, or 0. A reader that went away has lost nothing that it wanted. */
 int output_finish(struct output *output);

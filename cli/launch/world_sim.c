@@ -7,6 +7,7 @@
 #include <sys/personality.h>
 #include <unistd.h>
 
+#include "cli/launch/progress.h"
 #include "cli/launch/sim_driver_warm.h"
 #include "cli/launch/supervisor.h"
 #include "cli/launch/world.h"
@@ -25,6 +26,7 @@ struct simulation {
     struct event *readable;
     uint64_t progress;                    /* Changes whenever the simulation gets anywhere. */
     uint64_t progress_ns, interrupted_ns; /* In real time. */
+    struct progress shown;
 };
 
 static void become_simulator(void *argument, uint32_t child)
@@ -84,6 +86,7 @@ static void note_exit(const struct simulation *simulation, int wait_status)
     }
     struct ending ending = {.kind = ENDING_EXITED};
     if (!supervisor_find_cause(board, &ending)) {
+        output_status(simulation->launch->output, NULL);
         report_notice("the process that holds all the simulated ranks ended; "
                       "its status is reported as rank 0's");
         board_rank(board, 0)->wait_status = wait_status;
@@ -133,6 +136,9 @@ static void on_check(evutil_socket_t fd, short what, void *argument)
     (void)fd, (void)what;
     struct simulation *simulation = argument;
     const struct orders *orders = orders_of(simulation->launch->board);
+    if (simulation->launch->warm == NULL) { /* A search shows its own. */
+        progress_tick(&simulation->shown, simulation->launch->board, simulation->launch->output);
+    }
     int signal = orders->interrupt_signal;
     if (signal == 0 && orders->timeout_ns == 0) {
         return;
@@ -149,6 +155,7 @@ static void on_check(evutil_socket_t fd, short what, void *argument)
         return;
     }
     if (!orders->ended) {
+        output_status(simulation->launch->output, NULL);
         report_notice("a simulated thread is computing without making any call, so stacks cannot "
                       "be taken; --on host can show where it is");
         struct ending ending = {.kind = signal != 0 ? ENDING_INTERRUPTED : ENDING_TIMEOUT,

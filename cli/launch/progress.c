@@ -1,0 +1,46 @@
+#include "cli/launch/progress.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cli/launch/world.h"
+
+#define QUIET_NS NS_PER_SECOND
+#define PERIOD_NS (500 * NS_PER_MS)
+
+/* A job in the background must not write over the shell's prompt. */
+static bool has_terminal(void)
+{
+    pid_t foreground = tcgetpgrp(STDERR_FILENO);
+    return isatty(STDERR_FILENO) && (foreground <= 0 || foreground == getpgrp());
+}
+
+static uint64_t count_calls(const struct board *board)
+{
+    uint64_t calls = 0;
+    for (uint32_t rank = 0; rank < board->job.rank_count; rank++) {
+        board_for_each (struct board_thread, thread, board, board_rank(board, rank)->threads) {
+            calls += thread->mpi_calls;
+        }
+    }
+    return calls;
+}
+
+void progress_tick(struct progress *progress, const struct board *board, struct output *output)
+{
+    uint64_t now_ns = real_now_ns();
+    if (progress->began_ns == 0) {
+        *progress = (struct progress){now_ns, now_ns + QUIET_NS};
+    }
+    if (now_ns < progress->due_ns || !has_terminal()) {
+        return;
+    }
+    progress->due_ns = now_ns + PERIOD_NS;
+    char text[128];
+    snprintf(text, sizeof(text),
+             "hangar: %.6f virtual s and %" PRIu64 " MPI calls in %" PRIu64 " s",
+             (double)orders_of(board)->elapsed_ns / NS_PER_SECOND, count_calls(board),
+             (now_ns - progress->began_ns) / NS_PER_SECOND);
+    output_status(output, text);
+}
