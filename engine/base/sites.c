@@ -109,16 +109,22 @@ static uint32_t intern_key(struct sites *sites, uint64_t key)
     }
 }
 
-/* The loader has no name for the executable. */
+/* The loader has no name for the executable, and asking the kernel is slow. */
 static uint32_t intern_object(struct board *board, struct sites *sites, const struct link_map *map)
 {
+    static _Atomic(const struct sites *) asked_for;
+    static _Atomic(uint32_t) executable;
     if (map->l_name[0] != '\0') {
         return intern_module(board, sites, map->l_name);
     }
-    char path[PATH_MAX];
-    ssize_t length = readlink("/proc/self/exe", path, sizeof(path) - 1);
-    path[length < 0 ? 0 : length] = '\0';
-    return intern_module(board, sites, path);
+    if (asked_for != sites) {
+        char path[PATH_MAX];
+        ssize_t length = readlink("/proc/self/exe", path, sizeof(path) - 1);
+        path[length < 0 ? 0 : length] = '\0';
+        executable = intern_module(board, sites, path);
+        asked_for = sites;
+    }
+    return executable;
 }
 
 uint32_t site_intern(struct board *board, const void *address)

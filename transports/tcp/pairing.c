@@ -91,7 +91,7 @@ static struct outlook best_move(const struct table *table, size_t row, unsigned 
 
 static void assign_exactly(struct table *table)
 {
-    struct outlook outlooks[MAX_EXACT_INTERFACES + 1][1 << MAX_EXACT_INTERFACES];
+    struct outlook outlooks[table->rows + 1][1U << table->columns];
     memset(outlooks[table->rows], 0, sizeof(outlooks[0]));
     for (size_t row = table->rows; row-- > 0;) {
         for (unsigned taken = 0; taken < 1U << table->columns; taken++) {
