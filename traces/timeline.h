@@ -27,17 +27,24 @@ struct timeline_end {
     uint64_t ordinal;    /* Of the call in which the thread posted it... */
     enum call_kind call; /* ...and the call that it serves, which may be an earlier MPI_Ibcast. */
     uint64_t posted_ns, done_ns;
+
+    /* Times tie, so a rank takes a turn, from 1, for each end that it posts and each that it takes
+     * as complete: in a wait, a test or a collective's round. 0 if it never did. */
+    uint64_t posted_turn, awaited_turn;
+    uint64_t awaited_ordinal; /* The call in which `awaited_thread` did so. */
+    uint32_t awaited_thread;
 };
 
-/* One message, whatever fragments carried it. Given when both ends are done. Those that never were
- * come last, with TIMELINE_NEVER for what did not happen; if nothing matched one, `receiver` has
- * only its rank. */
+/* One message, whatever fragments carried it. Given when both ends are done and released. Those
+ * that never were come last, with TIMELINE_NEVER for what did not happen; if nothing matched one,
+ * `receiver` has only its rank. */
 struct timeline_message {
     struct timeline_end sender, receiver;
     int32_t tag;   /* Negative for a part of a collective. */
     uint64_t comm; /* The same on all members. A freed communicator's may be used again. */
     uint32_t context, comm_size;
     uint64_t bytes;
+    bool synchronous;
 };
 
 enum timeline_series_kind {

@@ -32,6 +32,7 @@ struct meter_envelope {
     int32_t tag;
     uint16_t sequence;
     uint64_t bytes;
+    bool synchronous; /* Of a send. */
 };
 
 /* ---- From the gate. ---- */
@@ -56,6 +57,9 @@ void meter_send_posted(const void *request, enum call_kind call, struct meter_en
 void meter_receive_posted(const void *request, enum call_kind call);
 void meter_matched(const void *request, struct meter_envelope envelope);
 void meter_request_done(const void *request);
+
+/* The program, or a collective's round, has no more use for it. It need not be done. */
+void meter_request_released(const void *request);
 
 /* `change` more pieces of work are held back, or fewer. Only a credit needs a `peer`. */
 void meter_held_back(enum meter_shortage shortage, int32_t peer, int change);

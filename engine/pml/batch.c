@@ -15,6 +15,7 @@ static void end_round(struct pml_request *batch)
         if (part->status.error != HANGAR_OK && batch->status.error == HANGAR_OK) {
             batch->status = part->status;
         }
+        METERED(meter_request_released(part));
         pml_request_free(part);
     }
     batch->rounds.outstanding = 1;

@@ -74,7 +74,7 @@ void pml_recv_matched(struct pml_request *request, struct btl_endpoint *from,
                                          match->tag, match->sequence, (int64_t)total});
     METERED(
         meter_matched(request, (struct meter_envelope){request->message.comm->record, from->peer,
-                                                       match->tag, match->sequence, total}));
+                                                       match->tag, match->sequence, total, false}));
     if (recv->wildcard != 0) {
         gate_wildcard_matched(recv->wildcard, match->source, match->tag);
     }

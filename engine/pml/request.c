@@ -121,6 +121,7 @@ void pml_request_release(struct pml_request *request, struct pml_status *status)
     if (status != NULL) {
         *status = request->status;
     }
+    METERED(meter_request_released(request));
     if (request->complete) {
         pml_request_free(request);
     } else {

@@ -197,10 +197,10 @@ void pml_send_begin(struct pml_request *request, enum pml_send_mode mode)
         .eager_bytes = pml_eager_bytes(request),
     };
     list_init(&send->ranges);
-    METERED(meter_send_posted(request, request->call,
-                              (struct meter_envelope){peer->comm->record, request->endpoint->peer,
-                                                      request->message.tag, send->sequence,
-                                                      request->message.bytes}));
+    METERED(meter_send_posted(
+        request, request->call,
+        (struct meter_envelope){peer->comm->record, request->endpoint->peer, request->message.tag,
+                                send->sequence, request->message.bytes, mode == PML_SYNCHRONOUS}));
     /* It never overtakes a queued send, or the 16-bit numbers could lap it. */
     if (peer->unstarted_sends == 0 && start(request)) {
         pml_send_check_done(request);

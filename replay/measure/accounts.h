@@ -30,7 +30,7 @@ struct account {
     uint64_t delayed_ns[DELAY_COUNT]; /* On the MPI clock too. */
 
     uint64_t messages, bytes; /* Sent. */
-    uint64_t operation_count;
+    uint64_t turn_count;      /* See struct timeline_end. */
     uint32_t connections, most_connections;
     int64_t peaks[USAGE_KIND_COUNT];
 
@@ -86,6 +86,7 @@ void ledger_free_entries(struct map *map);
 void messages_on_posted(struct ledger *ledger, const struct meter_event *event);
 void messages_on_matched(struct ledger *ledger, const struct meter_event *event);
 void messages_on_done(struct ledger *ledger, const struct meter_event *event);
+void messages_on_released(struct ledger *ledger, const struct meter_event *event);
 
 /* Gives the sink those that are unfinished, and frees them. */
 void messages_finish(struct ledger *ledger);

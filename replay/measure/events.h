@@ -18,6 +18,7 @@ enum meter_event_kind {
     METER_RECEIVE_POSTED, /* message.request, message.call */
     METER_MATCHED,        /* message, less its call */
     METER_REQUEST_DONE,   /* message.request */
+    METER_RELEASED,       /* message.request */
     METER_HELD_BACK,      /* held */
     METER_CONNECTION,     /* connection */
     METER_USAGE,          /* usage: a new peak */
@@ -41,6 +42,7 @@ struct meter_event {
             int32_t peer, tag;
             uint32_t comm_size;
             uint16_t context, sequence, call;
+            bool synchronous;
         } message;
         struct {
             enum meter_shortage shortage;

@@ -123,6 +123,9 @@ static void take(struct ledger *ledger, const struct meter_event *event)
     case METER_REQUEST_DONE:
         messages_on_done(ledger, event);
         break;
+    case METER_RELEASED:
+        messages_on_released(ledger, event);
+        break;
     default:
         resources_on_event(ledger, event);
     }

@@ -16,8 +16,8 @@ struct message {
 
 struct operation {
     struct timeline_end end;
-    uint64_t serial, posted_mpi_ns;
-    bool is_send;
+    uint64_t posted_mpi_ns;
+    bool is_send, done, released;
     struct message *message; /* NULL for a receive until it matches. */
 };
 
@@ -83,7 +83,8 @@ static struct message *start_message(struct ledger *ledger, const struct meter_e
                    .comm = event->message.comm,
                    .context = event->message.context,
                    .comm_size = event->message.comm_size,
-                   .bytes = event->message.bytes},
+                   .bytes = event->message.bytes,
+                   .synchronous = event->message.synchronous},
         .sender_since_ns = send->posted_mpi_ns,
         .receiver_since_ns = receiver->mpi_ns,
         .holders = 2,
@@ -99,8 +100,7 @@ void messages_on_posted(struct ledger *ledger, const struct meter_event *event)
         ledger_entry(&account->operations, event->message.request, sizeof(*operation));
     *operation = (struct operation){
         .end = {event->rank, event->thread, ledger_thread(account, event->thread)->call.ordinal,
-                event->message.call, ledger->now_ns, TIMELINE_NEVER},
-        .serial = account->operation_count++,
+                event->message.call, ledger->now_ns, TIMELINE_NEVER, ++account->turn_count},
         .posted_mpi_ns = account->mpi_ns,
         .is_send = event->kind == METER_SEND_POSTED,
     };
@@ -124,19 +124,55 @@ void messages_on_matched(struct ledger *ledger, const struct meter_event *event)
     }
 }
 
+static struct timeline_end *end_of(const struct operation *operation)
+{
+    struct timeline_message *record = &operation->message->record;
+    return operation->is_send ? &record->sender : &record->receiver;
+}
+
+static void forget_if_over(struct ledger *ledger, const struct meter_event *event,
+                           struct operation *operation)
+{
+    if (operation->done && operation->released) {
+        map_remove(&ledger->accounts[event->rank].operations, event->message.request);
+        release(ledger, operation->message);
+        free(operation);
+    }
+}
+
 void messages_on_done(struct ledger *ledger, const struct meter_event *event)
 {
     struct account *account = ledger_account(ledger, event->rank);
-    struct operation *operation = map_remove(&account->operations, event->message.request);
-    struct message *message = operation != NULL ? operation->message : NULL;
-    if (message != NULL) {
-        bool sent = operation->is_send;
-        (sent ? &message->record.sender : &message->record.receiver)->done_ns = ledger->now_ns;
-        coverage_add(&account->transfers,
-                     sent ? message->sender_since_ns : message->receiver_since_ns, account->mpi_ns);
-        release(ledger, message);
+    struct operation *operation = map_get(&account->operations, event->message.request);
+    if (operation == NULL) {
+        return;
     }
-    free(operation);
+    const struct message *message = operation->message;
+    if (message != NULL) {
+        end_of(operation)->done_ns = ledger->now_ns;
+        coverage_add(&account->transfers,
+                     operation->is_send ? message->sender_since_ns : message->receiver_since_ns,
+                     account->mpi_ns);
+    }
+    operation->done = true;
+    forget_if_over(ledger, event, operation);
+}
+
+void messages_on_released(struct ledger *ledger, const struct meter_event *event)
+{
+    struct account *account = &ledger->accounts[event->rank];
+    struct operation *operation = map_get(&account->operations, event->message.request);
+    if (operation == NULL) {
+        return;
+    }
+    if (operation->done && operation->message != NULL) {
+        struct timeline_end *end = end_of(operation);
+        end->awaited_turn = ++account->turn_count;
+        end->awaited_thread = event->thread;
+        end->awaited_ordinal = ledger_thread(account, event->thread)->call.ordinal;
+    }
+    operation->released = true;
+    forget_if_over(ledger, event, operation);
 }
 
 static void release_unmatched(struct ledger *ledger, struct map *unmatched)
@@ -153,8 +189,8 @@ static void release_unmatched(struct ledger *ledger, struct map *unmatched)
 
 static int compare_operations(const void *a, const void *b)
 {
-    uint64_t first = (*(const struct operation *const *)a)->serial;
-    uint64_t second = (*(const struct operation *const *)b)->serial;
+    uint64_t first = (*(const struct operation *const *)a)->end.posted_turn;
+    uint64_t second = (*(const struct operation *const *)b)->end.posted_turn;
     return (first > second) - (first < second);
 }
 

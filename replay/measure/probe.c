@@ -141,6 +141,7 @@ static void emit_message(enum meter_event_kind kind, const void *request, enum c
                                           .comm_size = envelope.comm->size,
                                           .context = (uint16_t)envelope.comm->context,
                                           .sequence = envelope.sequence,
+                                          .synchronous = envelope.synchronous,
                                           .call = call}});
 }
 
@@ -163,6 +164,11 @@ void meter_matched(const void *request, struct meter_envelope envelope)
 void meter_request_done(const void *request)
 {
     emit((struct meter_event){.kind = METER_REQUEST_DONE, .message.request = (uintptr_t)request});
+}
+
+void meter_request_released(const void *request)
+{
+    emit((struct meter_event){.kind = METER_RELEASED, .message.request = (uintptr_t)request});
 }
 
 void meter_held_back(enum meter_shortage shortage, int32_t peer, int change)
