@@ -24,7 +24,7 @@ target_compile_definitions(hangar_cli PRIVATE HANGAR_VERSION="${PROJECT_VERSION}
 target_link_libraries(hangar_cli PUBLIC
     hangar_supervisor hangar_diagnosis hangar_platform_spec hangar_trace PkgConfig::LIBELF PkgConfig::YAML
     ${CMAKE_DL_LIBS})
-target_link_libraries(hangar_cli PUBLIC hangar_ledger hangar_search)
+target_link_libraries(hangar_cli PUBLIC hangar_export hangar_ledger hangar_search)
 add_subdirectory(cluster)
 add_subdirectory(guest)
 

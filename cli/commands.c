@@ -42,6 +42,8 @@ static const struct command commands[] = {
      "Say how long a job takes on a platform, what limits it, and what memory it needs"},
     {"calibrate", 0, NULL, NULL, "Fit a platform to OSU output, or to a real world"},
     {"report", 0, NULL, NULL, "Draw a trace as one HTML page"},
+    {"export", COMMAND_EXPORT, command_export, "TRACE --to FORMAT -o PATH [OPTIONS]",
+     "Write a trace for Perfetto, Vampir, SimGrid or a script"},
     {"info", COMMAND_INFO, command_info, "[OPTIONS]", "List the worlds and the parameters"},
     {"check", COMMAND_CHECK, command_check, "[SCENARIO...] [OPTIONS]",
      "Hold scenarios to what is expected of them"},

@@ -15,6 +15,7 @@ int command_capture(const struct options *options, json_t **result);
 int command_explain(const struct options *options, json_t **result);
 int command_shrink(const struct options *options, json_t **result);
 int command_predict(const struct options *options, json_t **result);
+int command_export(const struct options *options, json_t **result);
 int command_info(const struct options *options, json_t **result);
 
 #endif

@@ -341,7 +341,7 @@ static const struct option table[] = {
     {{"--unforced"}, NULL, COMMAND_REPLAY, take_switch, FIELD(unforced),
      "Force nothing, to show what forcing contributes"},
     {{"-o"}, "FILE", COMMAND_SHRINK | COMMAND_CAPTURE | COMMAND_EXPORT, take_path,
-     FIELD(output_path), "Write the new trace here"},
+     FIELD(output_path), "Write the result here"},
     {{"--stop-on-hang"}, NULL, COMMAND_CAPTURE, take_switch, FIELD(stop_on_hang),
      "End the job if it hangs, and exit with 110"},
     {{"--emit-c"}, "FILE", COMMAND_SHRINK, take_path, FIELD(source_path),

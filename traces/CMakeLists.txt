@@ -7,3 +7,4 @@ add_library(hangar_trace STATIC header.c reader.c staged_file.c writer.c)
 target_link_libraries(hangar_trace PUBLIC hangar_trace_block PkgConfig::JANSSON)
 
 add_subdirectory(capture)
+add_subdirectory(export)
