@@ -59,8 +59,9 @@ static void add_row_line(struct words *words, const struct options *options)
     drop_option(&line, own->csv_path);
     drop_option(&line, own->plot_path);
     drop_option(&line, options->json_path);
+    words_append_copy(words, "--", strlen("--"));
     for (size_t i = 0; i < line.count; i++) {
-        add_option(words, "--word", line.items[i]);
+        words_append_copy(words, line.items[i], strlen(line.items[i]));
     }
     free((void *)line.items);
 }
@@ -80,6 +81,9 @@ int predict_sweep(const struct options *options)
     add_option(&words, "--plot", options->predict.plot_path);
     for (size_t i = 0; i < options->predict.sweeps.count; i++) {
         add_option(&words, "--sweep", options->predict.sweeps.items[i]);
+    }
+    for (size_t i = 0; i < options->predict.settings.count; i++) {
+        add_option(&words, "--set", options->predict.settings.items[i]);
     }
     add_inputs(&words, options);
     add_row_line(&words, options);
