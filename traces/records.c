@@ -96,14 +96,19 @@ size_t call_write_body(const struct call *call, uint8_t *bytes)
     return (size_t)(next - bytes);
 }
 
-size_t call_write_gap(uint64_t gap_ns, uint8_t bytes[CALL_TAIL_MAX_BYTES])
+static uint64_t encode_gap(uint64_t gap_ns)
 {
     uint64_t units = gap_ns / GAP_UNIT_NS;
     uint64_t exponent = 0;
     for (; units >> (GAP_MANTISSA_BITS + 1) != 0 && exponent < GAP_MAX_EXPONENT; units >>= 1) {
         exponent++;
     }
-    return (size_t)(write_number(bytes, (exponent << GAP_MANTISSA_BITS) + units) - bytes);
+    return (exponent << GAP_MANTISSA_BITS) + units;
+}
+
+size_t call_write_gap(uint64_t gap_ns, uint8_t bytes[CALL_TAIL_MAX_BYTES])
+{
+    return (size_t)(write_number(bytes, encode_gap(gap_ns)) - bytes);
 }
 
 static uint64_t decode_gap(uint64_t code)
@@ -111,6 +116,14 @@ static uint64_t decode_gap(uint64_t code)
     uint64_t high = min_size(code >> GAP_MANTISSA_BITS, GAP_MAX_EXPONENT + 1);
     uint64_t exponent = high > 0 ? high - 1 : 0;
     return ((code - (exponent << GAP_MANTISSA_BITS)) << exponent) * GAP_UNIT_NS;
+}
+
+uint64_t call_round_gap(uint64_t gap_ns, uint64_t *carry_ns)
+{
+    uint64_t most_added_ns = (gap_ns >> GAP_MANTISSA_BITS) + GAP_UNIT_NS;
+    uint64_t rounded_ns = decode_gap(encode_gap(gap_ns + min_size(*carry_ns, most_added_ns)));
+    *carry_ns += gap_ns - rounded_ns;
+    return rounded_ns;
 }
 
 size_t call_write_repeats(uint64_t count, uint8_t bytes[CALL_TAIL_MAX_BYTES])

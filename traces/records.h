@@ -72,6 +72,10 @@ size_t call_body_max_bytes(const struct call *call);
 size_t call_write_body(const struct call *call, uint8_t *bytes);
 size_t call_write_gap(uint64_t gap_ns, uint8_t bytes[CALL_TAIL_MAX_BYTES]);
 
+/* The gap to write for one that was measured. What the coding drops is kept in `*carry_ns` and
+ * added to later gaps, a little to each, so that a thread's gaps add up to its real time. */
+uint64_t call_round_gap(uint64_t gap_ns, uint64_t *carry_ns);
+
 /* Stands for `count` more of the call before it. */
 size_t call_write_repeats(uint64_t count, uint8_t bytes[CALL_TAIL_MAX_BYTES]);
 

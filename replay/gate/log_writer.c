@@ -20,6 +20,7 @@ struct log_writer {
     bool last_call_found_nothing;
     uint64_t repeats, misses, nothing_found;
     int64_t returned_ns;
+    uint64_t gap_carry_ns;
 };
 
 struct log_writer *log_writer_create(void)
@@ -117,7 +118,8 @@ void log_call(struct gate_thread *self, struct call *call)
     }
     flush_counts(self, writer);
     if (!self->rank->board->job.played && writer->returned_ns >= 0) {
-        call->gap_ns = (uint64_t)(world_compute_clock_ns() - writer->returned_ns);
+        call->gap_ns = call_round_gap((uint64_t)(world_compute_clock_ns() - writer->returned_ns),
+                                      &writer->gap_carry_ns);
     }
     append(self, STREAM_CALLS, body.bytes,
            body.length + call_write_gap(call->gap_ns, body.bytes + body.length));
