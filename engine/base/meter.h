@@ -1,5 +1,5 @@
 /* Where the engine tells a measured run what it does. replay/measure implements this. None of it
- * passes the gate, so nothing in the engine may depend on it. */
+ * passes the gate, so a run that is recorded must not be steered by it. */
 #ifndef HANGAR_BASE_METER_H
 #define HANGAR_BASE_METER_H
 
@@ -45,6 +45,9 @@ void meter_call_begin(const struct call *call);
 void meter_call_end(void);
 void meter_fact(enum fact_kind kind, const int64_t fields[FACT_MAX_FIELDS]);
 
+/* A wildcard receive of a loose replay has matched something other than was recorded. */
+void meter_wildcard_differs(uint64_t name, int32_t recorded_source, int32_t source);
+
 /* Spends the time of a sleep that a replay would skip. */
 void meter_replay_sleep(int64_t ns);
 
@@ -52,6 +55,10 @@ void meter_replay_sleep(int64_t ns);
 int64_t meter_scale_ns(int64_t ns);
 
 /* ---- From the engine. `request` is only a name. ---- */
+
+/* The rank to use for the program's send or receive: `peer`, unless a prediction from a trace
+ * follows a changed match. */
+int32_t meter_follow_match(const struct board_comm *comm, int32_t peer);
 
 void meter_send_posted(const void *request, enum call_kind call, struct meter_envelope envelope);
 void meter_receive_posted(const void *request, enum call_kind call);

@@ -117,6 +117,7 @@ struct pml_request *pml_irecv(const struct pml_message *message)
     struct pml_message asked = *message;
     uint64_t wildcard = 0;
     gate_moved(message->tag);
+    METERED(asked.peer = meter_follow_match(asked.comm->record, asked.peer));
     if (asked.peer == PML_ANY || asked.tag == PML_ANY) {
         wildcard = gate_wildcard_posted(&asked.peer, &asked.tag);
     }

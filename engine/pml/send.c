@@ -217,6 +217,7 @@ struct pml_request *pml_isend(const struct pml_message *message, enum pml_send_m
     gate_moved(message->tag);
     lock_acquire(&pml->lock);
     struct pml_request *request = pml_request_create(OBJECT_SEND, message, NULL);
+    METERED(request->message.peer = meter_follow_match(message->comm->record, message->peer));
     pml_send_begin(request, mode);
     pml_unlock(pml);
     return request;

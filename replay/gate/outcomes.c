@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "engine/base/clock.h"
+#include "engine/base/meter.h"
 #include "replay/gate/log_reader.h"
 #include "replay/gate/log_writer.h"
 
@@ -149,6 +150,7 @@ void gate_wildcard_matched(uint64_t name, int32_t source, int32_t tag)
     const int32_t *recorded = map_get(&gate_self->rank->wildcards, name);
     if (recorded != NULL && (recorded[0] != source || recorded[1] != tag)) {
         gate_self->rank->board->matches_changed = true;
+        METERED(meter_wildcard_differs(name, recorded[0], source));
     }
     int64_t thread = (int64_t)(name >> WILDCARD_ORDINAL_BITS);
     int64_t ordinal = (int64_t)(name - wildcard_name((uint64_t)thread, 0));

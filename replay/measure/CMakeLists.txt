@@ -1,4 +1,4 @@
-hangar_engine_sources(pace.c probe.c)
+hangar_engine_sources(follow.c pace.c probe.c)
 
 # The launcher's side.
 add_library(hangar_ledger STATIC coverage.c ledger.c messages.c resources.c series.c totals.c)

@@ -85,6 +85,7 @@ enum meter_compute {
 struct meter_settings {
     enum meter_compute compute;
     double compute_scale;
+    bool follows_matches; /* See follow.c. */
 };
 
 /* At job.meter. */
