@@ -18,7 +18,8 @@ json_t *measure_trace(const struct trace *trace, const struct options *options,
                       const struct timeline_sink *sink)
 {
     struct trace_header header;
-    struct plan plan = {.measuring = {true, {.compute = COMPUTE_FROM_TRACE, .compute_scale = 1}, sink}};
+    struct plan plan = {
+        .measuring = {true, {.compute = COMPUTE_FROM_TRACE, .compute_scale = 1}, sink}};
     json_t *result = plan_prepare_replay(&plan, &header, trace, options) ? run(&plan) : NULL;
     plan_free(&plan);
     trace_header_free(&header);

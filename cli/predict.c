@@ -46,9 +46,56 @@ static bool plan_measuring(struct measuring_plan *plan, const struct forecast *f
            choose_scale(options->predict.compute_scale, &plan->settings.compute_scale);
 }
 
-static int execute(const struct forecast *forecast, const struct plan *plan, json_t **result)
+/* Runs quietly, and gives the result unless the changed matches may have spoilt it. */
+static json_t *try_free_wildcards(const struct plan *plan, bool *hopeless)
 {
-    int status = plan_execute(plan, &forecast->options, NULL, result);
+    struct hangar_error error;
+    struct launch_outcome outcome;
+    if (launch_job(plan, NULL, &outcome, &error) != HANGAR_OK) {
+        *hopeless = true;
+        return NULL;
+    }
+    if (result_says(outcome.result, "outcome", "ok") || outcome.ending.kind == ENDING_INTERRUPTED) {
+        return outcome.result;
+    }
+    *hopeless = !json_is_true(json_object_get(outcome.result, "possible"));
+    json_decref(outcome.result);
+    return NULL;
+}
+
+/* On another network messages come in another order, and a program's wildcards would follow that.
+ * A trace's later calls may need the recorded matches, though: only a run that ends well counts. */
+static int run_trace(const struct options *options, struct plan *plan, json_t **result)
+{
+    bool *frees = &plan->params.explore.free_wildcards;
+    bool *follows = &plan->measuring.settings.follows_matches;
+    bool hopeless = false;
+    for (int attempt = 0; attempt < 2 && !hopeless; attempt++) {
+        *frees = true;
+        *follows = attempt == 0;
+        if ((*result = try_free_wildcards(plan, &hopeless)) != NULL) {
+            return (int)json_integer_value(json_object_get(*result, "exit_status"));
+        }
+    }
+    *frees = *follows = false;
+    return plan_execute(plan, options, NULL, result);
+}
+
+static bool may_free_wildcards(const struct options *options, const struct plan *plan)
+{
+    for (size_t i = 0; i < options->setting_count; i++) {
+        if (strcmp(options->settings[i].name, "replay_free_wildcards") == 0) {
+            return false;
+        }
+    }
+    return plan->replay.played && options->record_path == NULL;
+}
+
+static int execute(const struct forecast *forecast, struct plan *plan, json_t **result)
+{
+    const struct options *options = &forecast->options;
+    int status = may_free_wildcards(options, plan) ? run_trace(options, plan, result)
+                                                   : plan_execute(plan, options, NULL, result);
     if (*result == NULL) {
         return status;
     }

@@ -122,6 +122,15 @@ static json_t *describe_compute(const struct forecast *forecast, struct meter_se
     return text_take(&text);
 }
 
+static json_t *describe_outcomes(const struct plan *plan)
+{
+    const char *wildcards =
+        plan->measuring.settings.follows_matches ? "take what comes first, and replies follow them"
+        : plan->params.explore.free_wildcards ? "take what comes first, and replies go as recorded"
+                                              : "match as recorded, which may add waiting";
+    return json_sprintf("wildcard receives %s; tests and probes go as recorded", wildcards);
+}
+
 json_t *predict_assumptions(const struct forecast *forecast, const struct plan *plan,
                             const json_t *measured)
 {
@@ -133,8 +142,7 @@ json_t *predict_assumptions(const struct forecast *forecast, const struct plan *
     json_object_set_new(all, "algorithms", describe_algorithms(measured));
     json_object_set_new(all, "compute", describe_compute(forecast, plan->measuring.settings));
     if (forecast->trace != NULL) {
-        field_set_string(all, "outcomes",
-                         "wildcards match as recorded, and a loop that polled becomes a wait");
+        json_object_set_new(all, "outcomes", describe_outcomes(plan));
     }
     return all;
 }

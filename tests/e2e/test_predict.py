@@ -104,6 +104,13 @@ def test_a_trace_is_within_a_percent_of_its_program(hangar, predict, cases, reco
     assert trace["assumptions"]["placement"] == program["assumptions"]["placement"]
 
 
+def test_wildcards_match_as_recorded_if_the_trace_needs_it(hangar, predict, cases):
+    hangar("run", "--record", "job.trace", "-np", 3, cases, "either").expect(0)
+    assert "what comes first" in predict("job.trace")["assumptions"]["outcomes"]
+    far = predict("job.trace", "--platform", "{latency: 1ms}", "--host", "a,b", "--map-by", "node")
+    assert "match as recorded" in far["assumptions"]["outcomes"]
+
+
 def test_a_polling_loop_becomes_a_wait(hangar, predict, cases):
     hangar("run", "--record", "job.trace", "--platform", SLOW, "-np", 2, cases, "poll").expect(0)
     result = predict("job.trace", "--set", "bandwidth=10Gbps")

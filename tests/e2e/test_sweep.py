@@ -59,7 +59,7 @@ def test_a_refused_value_loses_no_other_row(hangar, cases):
 def test_text_from_a_trace_stays_text(hangar, cases, tmp_path):
     hangar("run", "--record", "job.trace", "--host", "-1-A1,b", cases, "late").expect(0)
     result = hangar("predict", "job.trace", "--sweep", "calibration==1+1;@x\u202ey", "--csv",
-                    "out.csv").expect(0)
+                    "out.csv").expect(2)
     rows = read_csv(tmp_path / "out.csv")
     assert [row["calibration"] for row in rows] == ["'=1+1", "'@x?y"]
     assert rows[0]["busiest_link"] == "'-1-A1 up"

@@ -103,6 +103,20 @@ static void mixed(void)
     MPI_Comm_free(&column);
 }
 
+/* Rank 0 takes one message from anybody, and then one from the other. Rank 1's is sent first, but
+ * from a host that may be far away. */
+static void either(void)
+{
+    MPI_Status status;
+    if (rank == 0) {
+        MPI_Recv(in, 1, MPI_BYTE, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &status);
+        MPI_Recv(in, 1, MPI_BYTE, 3 - status.MPI_SOURCE, 0, MPI_COMM_WORLD, &status);
+    } else {
+        usleep(rank == 2 ? 500 : 0);
+        MPI_Send(out, 1, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+    }
+}
+
 static void head_to_head(void)
 {
     MPI_Send(out, 100000, MPI_BYTE, rank ^ 1, 0, MPI_COMM_WORLD);
@@ -114,8 +128,13 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"late", late},       {"flood", flood}, {"poll", poll},
-                 {"compute", compute}, {"mixed", mixed}, {"head-to-head", head_to_head}};
+    } cases[] = {{"late", late},
+                 {"flood", flood},
+                 {"poll", poll},
+                 {"compute", compute},
+                 {"mixed", mixed},
+                 {"either", either},
+                 {"head-to-head", head_to_head}};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
