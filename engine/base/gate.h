@@ -41,6 +41,11 @@ void gate_call_begin(enum call_kind kind, const void *return_address, const int6
                      size_t argument_count, const void *const *places, size_t place_count);
 void gate_call_end(void);
 
+/* True in a job that is not recorded, replayed, measured or given faults. The gate then wants no
+ * more than the digest and the watcher need, and a call may begin with its arguments left out. */
+bool gate_only_watches(void);
+void gate_call_begin_bare(enum call_kind kind, const void *return_address);
+
 /* Call these before and after loading a library. The locks that it and its dependencies take are
  * then never the program's, not even in their destructors. */
 size_t gate_count_libraries(void);

@@ -69,6 +69,12 @@ struct inbox_wire {
     void (*wake_after)(struct inbox_wire *wire, int64_t ns); /* Only the thread that polls. */
 };
 
+/* A part of the wire whose events show in memory, so that looking costs far less than a poll. A
+ * wait that spins looks many times for each poll. */
+struct inbox_lookout {
+    void (*look)(struct inbox_lookout *lookout); /* As a poll that does not block. */
+};
+
 /* A thread's wait for something that a handler, or another thread, brings about. */
 struct waiter {
     /* Fills in what the watcher is told. It runs without locks, on the waiting thread. */
@@ -81,6 +87,9 @@ struct waiter {
 struct inbox *inbox_create(struct inbox_wire *wire, uint64_t spin_ns);
 void inbox_add_source(struct inbox *inbox, struct inbox_source *source);
 
+/* An inbox has at most one. */
+void inbox_set_lookout(struct inbox *inbox, struct inbox_lookout *lookout);
+
 /* Call it once the wire is ready to be polled. */
 void inbox_start(struct inbox *inbox);
 
@@ -91,6 +100,11 @@ void inbox_destroy(struct inbox *inbox);
 /* ---- For wire halves, from any thread. ---- */
 
 void inbox_post(struct inbox *inbox, struct inbox_event *event);
+
+/* Memory for an event. A thread keeps the last small one that it freed, for its next. Give both the
+ * same size; free() also serves. */
+__attribute__((returns_nonnull)) void *inbox_event_alloc(size_t bytes);
+void inbox_event_free(void *event, size_t bytes);
 
 /* Discards a channel's events that have not been handed up. A handler must have this done when it
  * gives a channel up, or the log would come to hold events that a replay's wire no longer makes. */

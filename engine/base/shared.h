@@ -11,4 +11,8 @@
 #define NORETURN _Noreturn
 #endif
 
+/* The general case of a function on the message path. Kept out of line, it costs the usual case no
+ * saved registers. */
+#define SLOW_PATH __attribute__((noinline))
+
 #endif

@@ -4,6 +4,8 @@
 #ifndef HANGAR_BTL_BTL_H
 #define HANGAR_BTL_BTL_H
 
+#include <sys/uio.h>
+
 #include "engine/base/inbox.h"
 #include "engine/base/world.h"
 
@@ -89,6 +91,12 @@ struct btl_ops {
      * taken, until `release`. */
     void *(*hold)(const void *data);
     void (*release)(struct btl *btl, void *held);
+
+    /* Optional: ob1's sendi. Sends a header and a payload now, with no descriptor, exactly where
+     * alloc and send would have given HANGAR_OK; or else does nothing and returns false. It leaves
+     * no record, so it is only for a job that the gate only watches and that is not `concurrent`.
+     */
+    bool (*send_now)(struct btl_endpoint *endpoint, uint8_t tag, const struct iovec parts[2]);
 };
 
 /* Where a transport delivers. The PML fills it in before any progress is made. */

@@ -39,7 +39,7 @@ void mpi_open(struct mpi_call *call, enum call_kind kind, const void *return_add
     }
 }
 
-static void grow_arguments(struct mpi_call *call)
+SLOW_PATH static void grow_arguments(struct mpi_call *call)
 {
     int64_t *old = call->arguments;
     call->argument_capacity *= 4;
@@ -188,8 +188,10 @@ int mpi_end(struct mpi_call *call)
     if (call->arguments != call->few_arguments) {
         free(call->arguments);
     }
-    free(call->scratch[0]);
-    free(call->scratch[1]);
+    if (call->scratch[0] != NULL || call->scratch[1] != NULL) {
+        free(call->scratch[0]);
+        free(call->scratch[1]);
+    }
     mpi_holds_release(call->holds);
     int error = call->error;
     if (call->user_handler != NULL) {

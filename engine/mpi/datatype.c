@@ -50,6 +50,9 @@ MPI_Datatype mpi_datatype_publish(const struct mpi_call *call, const struct mpi_
 
 void mpi_holds_release(struct mpi_holds holds)
 {
+    if (holds.types == NULL) {
+        return;
+    }
     for (size_t i = 0; i < holds.count; i++) {
         mpi_typemap_release(holds.types[i]);
     }

@@ -37,6 +37,8 @@ static void start(int thread_level)
     struct mpi *mpi = memory_zeroed(1, sizeof *mpi);
     mpi->thread_level = thread_level;
     mpi->main_thread = gate_thread_record()->id;
+    mpi->takes_shortcuts =
+        gate_only_watches() && !gate_place()->board->job.params.explore.synchronous_sends;
     mpi->engine = engine_start((enum engine_threads)thread_level);
     mpi->pml = engine_pml(mpi->engine);
     lock_init(&mpi->lock, "MPI handles", thread_level == MPI_THREAD_MULTIPLE);

@@ -2,7 +2,7 @@
 
 #include "engine/base/gate.h"
 #include "engine/mpi/background.h"
-#include "engine/mpi/comm.h"
+#include "engine/mpi/shortcut.h"
 
 /* ---- Transfers. ---- */
 
@@ -111,6 +111,10 @@ static void transfer_and_wait(struct mpi_call *call, MPI_Comm comm, const struct
 
 int PMPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
+    struct pml_message message;
+    if (mpi_shortcut_message(mpi_shortcut_comm(comm), buf, count, datatype, dest, tag, &message)) {
+        return mpi_shortcut_send(&message, __builtin_return_address(0));
+    }
     MPI_CALL(call, CALL_MPI_SEND);
     struct arguments given = {
         TRANSFER_STANDARD, {buf, count, datatype, &mpi_plain_names}, dest, tag};
@@ -152,6 +156,11 @@ MPI_ALIAS(MPI_Rsend);
 int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
               MPI_Status *status)
 {
+    const struct mpi_comm *plain = status != NULL ? mpi_shortcut_comm(comm) : NULL;
+    struct pml_message message;
+    if (mpi_shortcut_message(plain, buf, count, datatype, source, tag, &message)) {
+        return mpi_shortcut_recv(&message, comm, status, __builtin_return_address(0));
+    }
     MPI_CALL(call, CALL_MPI_RECV);
     struct arguments given = {
         TRANSFER_RECEIVE, {buf, count, datatype, &mpi_plain_names}, source, tag};
@@ -176,6 +185,12 @@ int PMPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int
                   void *recvbuf, int recvcount, MPI_Datatype recvtype, int source, int recvtag,
                   MPI_Comm comm, MPI_Status *status)
 {
+    const struct mpi_comm *plain = status != NULL ? mpi_shortcut_comm(comm) : NULL;
+    struct pml_message sent, received;
+    if (mpi_shortcut_message(plain, sendbuf, sendcount, sendtype, dest, sendtag, &sent) &&
+        mpi_shortcut_message(plain, recvbuf, recvcount, recvtype, source, recvtag, &received)) {
+        return mpi_shortcut_sendrecv(&sent, &received, comm, status, __builtin_return_address(0));
+    }
     MPI_CALL(call, CALL_MPI_SENDRECV);
     struct arguments out = {
         TRANSFER_STANDARD, {sendbuf, sendcount, sendtype, &mpi_send_names}, dest, sendtag};

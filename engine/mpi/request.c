@@ -47,6 +47,15 @@ static void describe(const struct mpi_operation *operation, const struct pml_sta
     }
 }
 
+bool mpi_fail_truncated(struct mpi_call *call, const struct pml_status *result,
+                        int32_t first_source)
+{
+    return mpi_fail(call, MPI_ERR_TRUNCATE,
+                    "the message from rank %d with tag %d has %zu bytes, but the receive buffer "
+                    "holds only %zu",
+                    result->source - first_source, result->tag, result->sent_bytes, result->bytes);
+}
+
 bool mpi_operation_finish(struct mpi_call *call, struct mpi_operation operation, MPI_Status *status)
 {
     struct pml_status result = {0};
@@ -59,11 +68,7 @@ bool mpi_operation_finish(struct mpi_call *call, struct mpi_operation operation,
     if (operation.kind != OPERATION_RECEIVE) {
         return check_collective(call, &result);
     }
-    return result.error == HANGAR_OK || mpi_fail(call, MPI_ERR_TRUNCATE,
-                                                 "the message from rank %d with tag %d has %zu "
-                                                 "bytes, but the receive buffer holds only %zu",
-                                                 result.source - operation.first_source, result.tag,
-                                                 result.sent_bytes, result.bytes);
+    return result.error == HANGAR_OK || mpi_fail_truncated(call, &result, operation.first_source);
 }
 
 void mpi_operation_complete(struct mpi_call *call, struct mpi_operation operation,

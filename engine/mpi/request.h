@@ -65,6 +65,10 @@ bool mpi_transfer_start(struct mpi_call *call, const struct mpi_transfer *transf
                         struct mpi_operation *operation);
 struct pml_message mpi_transfer_message(const struct mpi_transfer *transfer);
 
+/* Raises the error of a receive that was too small. Always false. */
+bool mpi_fail_truncated(struct mpi_call *call, const struct pml_status *result,
+                        int32_t first_source);
+
 /* Releases an operation that has completed, and raises its error if it has one. */
 bool mpi_operation_finish(struct mpi_call *call, struct mpi_operation operation,
                           MPI_Status *status);

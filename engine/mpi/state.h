@@ -13,6 +13,7 @@ struct mpi {
     struct pml *pml;
     int thread_level;
     uint32_t main_thread;
+    bool takes_shortcuts; /* See shortcut.h. */
 
     /* Guards changes to what follows, and the fields of objects that say so. Never held across a
      * call into the PML. */

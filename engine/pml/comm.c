@@ -86,18 +86,23 @@ static void free_comm(struct pml_comm *comm)
     free(comm);
 }
 
-void pml_comm_release(struct pml_comm *comm)
+SLOW_PATH static void retire(struct pml_comm *comm)
 {
     struct pml *pml = comm->pml;
-    if (--comm->references > 0) {
-        return;
-    }
     struct spare_record *spare = memory_alloc(sizeof(*spare));
     spare->record = comm->record;
     spare->record->key = 0;
     list_push_back(&pml->spare_records, &spare->node);
     map_remove(&pml->comms, comm->context);
+    pml->latest_comm = NULL;
     free_comm(comm);
+}
+
+void pml_comm_release(struct pml_comm *comm)
+{
+    if (--comm->references == 0) {
+        retire(comm);
+    }
 }
 
 void pml_comm_close(struct pml_comm *comm)
@@ -147,7 +152,7 @@ int32_t pml_world_rank(const struct pml_comm *comm, int32_t rank)
     return comm->world_ranks == NULL || rank == PML_ANY ? rank : comm->world_ranks[rank];
 }
 
-struct pml_peer *pml_peer(struct pml_comm *comm, int32_t rank)
+struct pml_peer *pml_look_up_peer(struct pml_comm *comm, int32_t rank)
 {
     struct pml_peer *peer = map_get(&comm->peers, (uint64_t)rank);
     if (peer == NULL) {
@@ -160,6 +165,7 @@ struct pml_peer *pml_peer(struct pml_comm *comm, int32_t rank)
         list_init(&peer->stalled_node);
         map_put(&comm->peers, (uint64_t)rank, peer);
     }
+    comm->latest_peer = peer;
     return peer;
 }
 

@@ -159,6 +159,12 @@ static size_t note_arrivals(const struct pml_comm *comm, const struct list *arri
     return noted;
 }
 
+static void note_posted(const struct pml_comm *comm, const struct pml_request *request)
+{
+    struct wait_operation receive = describe_message(comm, request);
+    note_message(&comm->pml->context->place, NOTE_POSTED, &receive);
+}
+
 static void note_comm(const struct pml_comm *comm)
 {
     size_t noted = 0;
@@ -171,9 +177,10 @@ static void note_comm(const struct pml_comm *comm)
     noted = 0;
     for (size_t cursor = 0; noted < NOTES_PER_COMM && (first = map_next(&comm->posted, &cursor));
          noted++) {
-        struct wait_operation receive =
-            describe_message(comm, container_of(first, struct pml_request, node));
-        note_message(&comm->pml->context->place, NOTE_POSTED, &receive);
+        note_posted(comm, container_of(first, struct pml_request, node));
+    }
+    if (comm->sole_posted != NULL) {
+        note_posted(comm, comm->sole_posted);
     }
 }
 

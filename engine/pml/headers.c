@@ -12,30 +12,18 @@ enum {
     FIELD_OFFSET
 };
 
-size_t pml_header_bytes(uint8_t type)
-{
-    static const uint8_t sizes[] = {
-        [HEADER_MATCH] = sizeof(struct match_header), [HEADER_RNDV] = sizeof(struct rndv_header),
-        [HEADER_RGET] = sizeof(struct rget_header),   [HEADER_ACK] = sizeof(struct ack_header),
-        [HEADER_FRAG] = sizeof(struct frag_header),   [HEADER_PUT] = sizeof(struct put_header),
-        [HEADER_FIN] = sizeof(struct fin_header),
-    };
-    return type < sizeof(sizes) ? sizes[type] : 0;
-}
-
 bool pml_header_parse(uint8_t tag, const void *data, size_t bytes, union pml_header *header)
 {
     size_t header_bytes = pml_header_bytes(tag);
     if (header_bytes == 0 || bytes < header_bytes) {
         return false;
     }
-    memcpy(header, data, header_bytes);
+    if (tag == HEADER_MATCH) { /* The commonest, at a size that needs no call. */
+        memcpy(header, data, sizeof(header->match));
+    } else {
+        memcpy(header, data, header_bytes);
+    }
     return header->type == tag;
-}
-
-uint64_t pml_header_message_bytes(const union pml_header *header, size_t payload_bytes)
-{
-    return header->type == HEADER_MATCH ? payload_bytes : header->rndv.total_bytes;
 }
 
 void pml_header_fact(const union pml_header *header, int32_t peer, size_t payload_bytes,

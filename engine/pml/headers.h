@@ -81,13 +81,37 @@ static_assert(sizeof(struct frag_header) == 32, "as in ob1");
 static_assert(sizeof(struct fin_header) == 24, "as in ob1");
 
 /* 0 for a type that is not one. */
-size_t pml_header_bytes(uint8_t type);
+static inline size_t pml_header_bytes(uint8_t type)
+{
+    switch (type) {
+    case HEADER_MATCH:
+        return sizeof(struct match_header);
+    case HEADER_RNDV:
+        return sizeof(struct rndv_header);
+    case HEADER_RGET:
+        return sizeof(struct rget_header);
+    case HEADER_ACK:
+        return sizeof(struct ack_header);
+    case HEADER_FRAG:
+        return sizeof(struct frag_header);
+    case HEADER_PUT:
+        return sizeof(struct put_header);
+    case HEADER_FIN:
+        return sizeof(struct fin_header);
+    default:
+        return 0;
+    }
+}
 
 /* Copies the header out of what arrived. False if there is not a whole one of the tag's type. */
 bool pml_header_parse(uint8_t tag, const void *data, size_t bytes, union pml_header *header);
 
 /* The size of the message that a MATCH, RNDV or RGET announces. */
-uint64_t pml_header_message_bytes(const union pml_header *header, size_t payload_bytes);
+static inline uint64_t pml_header_message_bytes(const union pml_header *header,
+                                                size_t payload_bytes)
+{
+    return header->type == HEADER_MATCH ? payload_bytes : header->rndv.total_bytes;
+}
 
 /* The header's logical fields, for FACT_SENT and FACT_ARRIVED. */
 void pml_header_fact(const union pml_header *header, int32_t peer, size_t payload_bytes,

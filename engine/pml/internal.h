@@ -43,9 +43,10 @@ struct pml {
     size_t pending_count;
     bool retry_pending; /* Something has come back since the queues were last tried. */
 
-    struct map comms;          /* By context. */
-    struct list early;         /* Arrivals for communicators that do not exist yet. */
-    struct list stalled_peers; /* Their next header waits for a receive fragment. */
+    struct map comms;             /* By context. */
+    struct pml_comm *latest_comm; /* The last that a header named, or NULL. */
+    struct list early;            /* Arrivals for communicators that do not exist yet. */
+    struct list stalled_peers;    /* Their next header waits for a receive fragment. */
     size_t unexpected_count;
     struct list spare_records; /* Of freed communicators, as struct spare_record. */
 
@@ -82,7 +83,9 @@ struct pml_comm {
     int32_t second_group; /* See pml_comm_annotate(). */
     size_t references;
     struct map peers;
+    struct pml_peer *latest_peer; /* The last that was looked up. */
 
+    struct pml_request *sole_posted; /* Posted when no other was, and not in `posted`. */
     struct map posted; /* Keyed queues of receives, by source and tag, wildcards included. */
     size_t posted_wildcards;
     struct map unexpected; /* Keyed queues of arrivals, by source and tag. */
@@ -209,8 +212,17 @@ struct pml_packet {
 
 /* ---- pml.c ---- */
 
+void pml_work_and_unlock(struct pml *pml);
+
 /* Retries queued work, releases the lock, and then advances the batches that are ready. */
-void pml_unlock(struct pml *pml);
+static inline void pml_unlock(struct pml *pml)
+{
+    if (pml->retry_pending || !list_empty(&pml->ready_batches)) {
+        pml_work_and_unlock(pml);
+    } else {
+        lock_release(&pml->lock);
+    }
+}
 
 uint64_t pml_name_object(struct pml *pml, struct pml_name *name);
 void pml_unname_object(struct pml *pml, struct pml_name *name);
@@ -244,7 +256,14 @@ bool pml_in_drought(const struct btl_endpoint *endpoint);
 
 /* ---- comm.c ---- */
 
-struct pml_peer *pml_peer(struct pml_comm *comm, int32_t rank);
+struct pml_peer *pml_look_up_peer(struct pml_comm *comm, int32_t rank);
+
+static inline struct pml_peer *pml_peer(struct pml_comm *comm, int32_t rank)
+{
+    struct pml_peer *latest = comm->latest_peer;
+    return latest != NULL && latest->rank == rank ? latest : pml_look_up_peer(comm, rank);
+}
+
 int32_t pml_world_rank(const struct pml_comm *comm, int32_t rank);
 struct bml_peer *pml_routes(struct pml_peer *peer);
 void pml_comm_release(struct pml_comm *comm);

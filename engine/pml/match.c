@@ -71,15 +71,42 @@ static struct pml_request *earlier_posted(const struct pml_comm *comm, int32_t s
     return first != NULL && (best == NULL || first->recv.stamp < best->recv.stamp) ? first : best;
 }
 
+static void queue_posted(struct pml_request *request)
+{
+    const struct pml_message *message = &request->message;
+    keyed_queue_push(&message->comm->posted, match_key(message->peer, message->tag),
+                     &request->node);
+    message->comm->posted_wildcards += is_wildcard(request);
+}
+
+static void post(struct pml_request *request)
+{
+    struct pml_comm *comm = request->message.comm;
+    if (comm->sole_posted != NULL) {
+        queue_posted(comm->sole_posted);
+        comm->sole_posted = NULL;
+    }
+    if (comm->posted.count == 0) {
+        comm->sole_posted = request;
+    } else {
+        queue_posted(request);
+    }
+}
+
 void pml_match_withdraw(struct pml_request *request)
 {
     const struct pml_message *message = &request->message;
+    if (message->comm->sole_posted == request) {
+        message->comm->sole_posted = NULL;
+        return;
+    }
     keyed_queue_remove(&message->comm->posted, match_key(message->peer, message->tag),
                        &request->node);
     message->comm->posted_wildcards -= is_wildcard(request);
 }
 
-static struct pml_request *take_posted(struct pml_comm *comm, const struct match_header *match)
+SLOW_PATH static struct pml_request *take_queued(struct pml_comm *comm,
+                                                 const struct match_header *match)
 {
     struct pml_request *best = earlier_posted(comm, match->source, match->tag, NULL);
     if (comm->posted_wildcards > 0) {
@@ -93,6 +120,26 @@ static struct pml_request *take_posted(struct pml_comm *comm, const struct match
         pml_match_withdraw(best);
     }
     return best;
+}
+
+static bool wants(const struct pml_message *message, const struct match_header *match)
+{
+    return (message->peer == match->source || message->peer == PML_ANY) &&
+           (message->tag == match->tag || (message->tag == PML_ANY && match->tag >= 0));
+}
+
+static inline struct pml_request *take_posted(struct pml_comm *comm,
+                                              const struct match_header *match)
+{
+    struct pml_request *sole = comm->sole_posted;
+    if (sole == NULL) {
+        return take_queued(comm, match);
+    }
+    if (!wants(&sole->message, match)) {
+        return NULL;
+    }
+    comm->sole_posted = NULL;
+    return sole;
 }
 
 /* ---- Unexpected arrivals. ---- */
@@ -169,8 +216,7 @@ void pml_match_receive(struct pml_request *request)
     request->recv.stamp = ++pml->last_stamp;
     pml->retry_pending |= !list_empty(&pml->stalled_peers);
     if (arrival == NULL) {
-        keyed_queue_push(&comm->posted, match_key(message->peer, message->tag), &request->node);
-        comm->posted_wildcards += is_wildcard(request);
+        post(request);
         return;
     }
     if (message->peer == PML_ANY) {
@@ -273,8 +319,8 @@ static void admit(struct pml_peer *peer)
     pml_comm_release(comm);
 }
 
-static struct pml_peer *sender_of(struct pml_comm *comm, const struct btl_endpoint *from,
-                                  const struct match_header *match)
+static inline struct pml_peer *sender_of(struct pml_comm *comm, const struct btl_endpoint *from,
+                                         const struct match_header *match)
 {
     if (match->source < 0 || match->source >= comm->size || match->tag == PML_ANY) {
         pml_fail_protocol(from, "a header with an impossible source or tag");
@@ -282,10 +328,18 @@ static struct pml_peer *sender_of(struct pml_comm *comm, const struct btl_endpoi
     return pml_peer(comm, match->source);
 }
 
+static struct pml_comm *comm_named(struct pml *pml, uint16_t context)
+{
+    if (pml->latest_comm == NULL || pml->latest_comm->context != context) {
+        pml->latest_comm = map_get(&pml->comms, context);
+    }
+    return pml->latest_comm;
+}
+
 void pml_match_arrival(struct pml *pml, struct btl_endpoint *from, const union pml_header *header,
                        const void *payload, size_t payload_bytes)
 {
-    struct pml_comm *comm = map_get(&pml->comms, header->match.context);
+    struct pml_comm *comm = comm_named(pml, header->match.context);
     if (comm == NULL) {
         list_push_back(&pml->early, &keep_arrival(pml, from, header, payload, payload_bytes)->node);
         return;

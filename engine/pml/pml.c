@@ -6,7 +6,7 @@
 
 #include "engine/base/memory.h"
 
-void pml_unlock(struct pml *pml)
+void pml_work_and_unlock(struct pml *pml)
 {
     /* A batch sends and receives as it advances; the outermost caller takes the next one. */
     static _Thread_local bool advancing __attribute__((tls_model("initial-exec")));

@@ -67,6 +67,11 @@ enum pml_send_mode {
 struct pml_request *pml_isend(const struct pml_message *message, enum pml_send_mode mode);
 struct pml_request *pml_irecv(const struct pml_message *message);
 
+/* A whole standard send with no request, if it can leave at once; otherwise false, and nothing has
+ * happened. The digest is that of pml_isend(), but a log would not be, so it is only for a job that
+ * the gate only watches. */
+bool pml_send_now(const struct pml_message *message);
+
 /* If the send or receive can still be taken back, sets *cancelled and then completes it. For a send
  * that waits to be matched, this waits for the receiver to make progress. */
 void pml_cancel(struct pml_request *request, bool *cancelled);
@@ -91,6 +96,9 @@ void pml_progress(struct pml_comm *comm);
 /* Gives up a request; one that is still running goes on by itself. `status` may be NULL, and is
  * meaningful only after a wait or test has seen the request complete. */
 void pml_request_release(struct pml_request *request, struct pml_status *status);
+
+/* Waits for a request, and releases it. */
+void pml_finish(struct pml_request *request, struct pml_status *status);
 
 /* Makes a finding of a request that `thread` started and the program never completed. */
 void pml_report_unfinished(const struct pml_request *request, uint32_t thread);

@@ -33,7 +33,7 @@ static void plan_rdma(struct pml_request *request, enum pml_rdma_mode mode, size
     }
 }
 
-static void answer_rendezvous(struct pml_request *request, const union pml_header *header)
+SLOW_PATH static void answer_rendezvous(struct pml_request *request, const union pml_header *header)
 {
     const struct btl_limits *limits = &request->endpoint->btl->limits;
     size_t total = request->status.sent_bytes;

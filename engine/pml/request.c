@@ -98,7 +98,9 @@ void pml_request_complete(struct pml_request *request)
 {
     assert(!request->complete);
     METERED(meter_request_done(request));
-    pml_unname_object(request->message.comm->pml, &request->name);
+    if (request->name.ordinal != 0) {
+        pml_unname_object(request->message.comm->pml, &request->name);
+    }
     atomic_store_explicit(&request->complete, true, memory_order_release);
     struct request_waiter *waiter = request->waiter;
     if (waiter != NULL && waiter->needed == 1) {

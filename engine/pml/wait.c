@@ -76,6 +76,25 @@ void pml_wait_all(struct pml_request *const *requests, size_t count)
     }
 }
 
+/* Between threads each taking of the lock is a step of the schedule, so there it takes two. */
+void pml_finish(struct pml_request *request, struct pml_status *status)
+{
+    struct pml *pml = request->message.comm->pml;
+    if (pml->context->concurrent) {
+        pml_wait_all(&request, 1);
+        pml_request_release(request, status);
+        return;
+    }
+    if (!request->complete) {
+        struct request_waiter waiter = {.requests = &request, .count = 1, .needed = 1};
+        waiter_init(&waiter.waiter, describe_waiter);
+        request->waiter = &waiter;
+        inbox_wait(pml->context->inbox, &waiter.waiter);
+    }
+    gate_moved(request->message.tag);
+    pml_request_release(request, status);
+}
+
 static size_t await_dictated(struct pml_request *const *requests, size_t count, int32_t index)
 {
     if (index < 0 || (size_t)index >= count || requests[index] == NULL) {

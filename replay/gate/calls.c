@@ -33,12 +33,17 @@ int64_t gate_played_flags(void)
     return next != NULL && next->argument_count > 0 ? next->arguments[0] & CALL_UNRETURNED_SEND : 0;
 }
 
+static size_t site_slot(const void *return_address)
+{
+    return hash_mix(0, (uintptr_t)return_address) % SITE_CACHE_ENTRIES;
+}
+
 static uint32_t site_of(struct gate_thread *self, const void *return_address)
 {
     if (return_address == NULL) {
         return SITE_UNKNOWN;
     }
-    size_t slot = hash_mix(0, (uintptr_t)return_address) % SITE_CACHE_ENTRIES;
+    size_t slot = site_slot(return_address);
     if (self->sites[slot].address != return_address) {
         self->sites[slot].address = return_address;
         self->sites[slot].site = site_intern(self->rank->board, (const char *)return_address - 1);
@@ -108,6 +113,18 @@ static void bump(_Atomic(uint64_t) *own_counter)
     atomic_store_explicit(own_counter, count + 1, memory_order_relaxed);
 }
 
+static void publish_call(struct gate_thread *self, enum call_kind kind, uint32_t site)
+{
+    atomic_store_explicit(&self->record->site, site, memory_order_relaxed);
+    atomic_store_explicit(&self->record->call, kind, memory_order_relaxed);
+}
+
+static void count_mpi_call(struct gate_thread *self)
+{
+    bump(&self->record->mpi_calls);
+    races_note(RACE_CALL, NULL);
+}
+
 void gate_call_begin(enum call_kind kind, const void *return_address, const int64_t *arguments,
                      size_t argument_count, const void *const *places, size_t place_count)
 {
@@ -129,16 +146,14 @@ void gate_call_begin(enum call_kind kind, const void *return_address, const int6
         }
     }
     METERED(meter_call_begin(&call));
-    atomic_store_explicit(&self->record->site, call.site, memory_order_relaxed);
-    atomic_store_explicit(&self->record->call, kind, memory_order_relaxed);
+    publish_call(self, kind, call.site);
     const struct call *recorded = log_expect_call(self, &call);
     if (recorded != NULL) {
         check_call(recorded, &call);
     }
     log_call(self, &call);
     if (kind >= CALL_FIRST_MPI) {
-        bump(&self->record->mpi_calls);
-        races_note(RACE_CALL, NULL);
+        count_mpi_call(self);
     }
     if (recorded != NULL || (played && log_next_call(self) != NULL)) {
         log_consume(self, STREAM_CALLS);
@@ -146,6 +161,26 @@ void gate_call_begin(enum call_kind kind, const void *return_address, const int6
     if (self->rank->armed_faults != 0 && kind >= CALL_FIRST_MPI) {
         faults_on_call(self);
     }
+}
+
+bool gate_only_watches(void)
+{
+    return !gate_wants_arguments() && !meter_on && gate_rank->board->job.fault_count == 0;
+}
+
+void gate_call_begin_bare(enum call_kind kind, const void *return_address)
+{
+    struct gate_thread *self = gate_self;
+    size_t slot = site_slot(return_address);
+    if (self == NULL || self->depth > 0 || self->sites[slot].address != return_address ||
+        !gate_is_clear(self)) {
+        gate_call_begin(kind, return_address, NULL, 0, NULL, 0);
+        return;
+    }
+    self->depth = 1;
+    recursion_set_base(self);
+    publish_call(self, kind, self->sites[slot].site);
+    count_mpi_call(self);
 }
 
 void gate_call_end(void)
@@ -158,7 +193,9 @@ void gate_call_end(void)
         if (self->engine_locks.count > 0) {
             held_report(&self->engine_locks, 0, "when the program's call returns");
         }
-        log_call_returned(self);
+        if (self->writer != NULL) {
+            log_call_returned(self);
+        }
         METERED(meter_call_end());
         atomic_store_explicit(&self->record->call, CALL_NONE, memory_order_relaxed);
     }

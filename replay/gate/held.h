@@ -33,6 +33,14 @@ static inline void held_add(struct held_locks *held, const struct held_lock *loc
 
 bool held_has(const struct held_locks *held, const void *lock);
 
+/* False unless it is the latest, as it nearly always is. */
+static inline bool held_remove_latest(struct held_locks *held, const void *lock)
+{
+    bool latest = held->count > 0 && held->locks[held->count - 1].lock == lock;
+    held->count -= latest;
+    return latest;
+}
+
 /* False if it is not there. */
 bool held_remove(struct held_locks *held, const void *lock);
 

@@ -22,6 +22,11 @@
 /* No wake-up crosses ranks, so a withheld completion is looked at again after this long. */
 static const struct timespec withheld_recheck = {.tv_nsec = 1000000};
 
+enum {
+    SMALL_EVENT_BYTES = 256,
+    LOOKS_PER_POLL = 64
+};
+
 struct inbox {
     struct gate_rank *rank;
     struct inbox_wire *wire;
@@ -30,11 +35,17 @@ struct inbox {
 
     struct spin guard; /* Guards the bag. */
     struct mailbag bag;
-    _Atomic(bool) has_news; /* Something was posted since the bag was last looked at. */
+    _Atomic(bool) has_news; /* Something was posted since the bag was last found to give nothing. */
     _Atomic(struct gate_thread *) driver;
     _Atomic(struct gate_thread *) expecting; /* Has the turn, and waits for its recorded event. */
     _Atomic(uint32_t) followers;
 
+    /* The driver's own. What it posts while it spins, with nothing ahead, need not enter the bag.
+     */
+    struct inbox_lookout *lookout;
+    uint32_t looks;
+    _Atomic(struct gate_thread *) catcher;
+    struct inbox_event *caught;
     struct detour detour;
 
     bool pumped;
@@ -57,6 +68,11 @@ struct inbox *inbox_create(struct inbox_wire *wire, uint64_t spin_ns)
 void inbox_add_source(struct inbox *inbox, struct inbox_source *source)
 {
     inbox->sources[source->id] = source;
+}
+
+void inbox_set_lookout(struct inbox *inbox, struct inbox_lookout *lookout)
+{
+    inbox->lookout = lookout;
 }
 
 static void *run_pump(void *argument)
@@ -92,7 +108,34 @@ void inbox_destroy(struct inbox *inbox)
     free(inbox);
 }
 
-void inbox_post(struct inbox *inbox, struct inbox_event *event)
+void *inbox_event_alloc(size_t bytes)
+{
+    struct gate_thread *self = gate_self;
+    if (bytes > SMALL_EVENT_BYTES || self == NULL || self->spare_event == NULL) {
+        return memory_alloc(max_size(bytes, SMALL_EVENT_BYTES));
+    }
+    void *event = self->spare_event;
+    self->spare_event = NULL;
+    return event;
+}
+
+void inbox_event_free(void *event, size_t bytes)
+{
+    struct gate_thread *self = gate_self;
+    if (bytes > SMALL_EVENT_BYTES || self == NULL || self->spare_event != NULL) {
+        free(event);
+    } else {
+        self->spare_event = event;
+    }
+}
+
+static bool is_catching(const struct inbox *inbox)
+{
+    const struct gate_thread *catcher = atomic_load_explicit(&inbox->catcher, memory_order_relaxed);
+    return catcher != NULL && catcher == gate_self;
+}
+
+SLOW_PATH static void put_in_bag(struct inbox *inbox, struct inbox_event *event)
 {
     spin_acquire(&inbox->guard);
     mailbag_add(&inbox->bag, event);
@@ -101,6 +144,15 @@ void inbox_post(struct inbox *inbox, struct inbox_event *event)
     atomic_thread_fence(memory_order_seq_cst);
     park_wake(inbox->driver);
     park_wake(inbox->expecting);
+}
+
+void inbox_post(struct inbox *inbox, struct inbox_event *event)
+{
+    if (is_catching(inbox) && inbox->caught == NULL && !inbox->has_news) {
+        inbox->caught = event;
+    } else {
+        put_in_bag(inbox, event);
+    }
 }
 
 void inbox_withdraw(struct inbox *inbox, const struct inbox_source *source, int32_t peer,
@@ -140,14 +192,20 @@ void waiter_signal(struct waiter *waiter)
 {
     struct gate_thread *thread = waiter->thread;
     races_note(RACE_GIVE, waiter);
+    if (thread == gate_self) {
+        atomic_store_explicit(&waiter->done, true, memory_order_relaxed);
+        return;
+    }
     waiter->done = true;
     park_wake(thread);
 }
 
 void waiter_refresh(struct waiter *waiter)
 {
-    atomic_thread_fence(memory_order_seq_cst);
-    park_wake(waiter->thread);
+    if (waiter->thread != gate_self) {
+        atomic_thread_fence(memory_order_seq_cst);
+        park_wake(waiter->thread);
+    }
 }
 
 void waiter_init(struct waiter *waiter, void (*describe)(struct waiter *, struct wait *))
@@ -272,12 +330,12 @@ static void end_driving(struct inbox *inbox)
 static struct inbox_event *next_event(struct inbox *inbox, bool take, bool *held)
 {
     spin_acquire(&inbox->guard);
-    atomic_store_explicit(&inbox->has_news, false, memory_order_relaxed);
     struct inbox_event *event = mailbag_peek(&inbox->bag, &inbox->rank->place);
     if (event != NULL && take) {
         mailbag_remove(&inbox->bag, event);
     }
     *held = !list_empty(&inbox->bag.events);
+    atomic_store_explicit(&inbox->has_news, event != NULL && *held, memory_order_relaxed);
     spin_release(&inbox->guard);
     return event;
 }
@@ -288,8 +346,11 @@ static struct inbox_event *take_event(struct inbox *inbox)
     if (inbox->pumped && gate_self->record->id < BOARD_FIRST_SERVICE_THREAD) {
         inbox->rank->record->progressed_freely = true;
     }
-    if (inbox->rank->armed_faults == 0 || inbox->pumped) {
+    if (inbox->pumped) {
         return next_event(inbox, true, &held);
+    }
+    if (inbox->rank->armed_faults == 0) {
+        return inbox->has_news ? next_event(inbox, true, &held) : NULL;
     }
     struct inbox_event *event = detour_take_due(&inbox->detour);
     while (event == NULL && (event = next_event(inbox, true, &held)) != NULL &&
@@ -299,13 +360,24 @@ static struct inbox_event *take_event(struct inbox *inbox)
     return event;
 }
 
+static inline void hand_up_freely(struct inbox *inbox, struct gate_thread *self,
+                                  struct inbox_event *event)
+{
+    if (gate_is_clear(self)) {
+        races_note(RACE_TAKE, event);
+        races_note(RACE_TURN, NULL);
+    } else {
+        gate_stop_if_frozen(self);
+        log_event(self, event);
+    }
+    hand_up(inbox, event);
+}
+
 static bool hand_up_next(struct inbox *inbox, struct gate_thread *self)
 {
     struct inbox_event *event = take_event(inbox);
     if (event != NULL) {
-        gate_stop_if_frozen(self);
-        log_event(self, event);
-        hand_up(inbox, event);
+        hand_up_freely(inbox, self, event);
     }
     return event != NULL;
 }
@@ -339,7 +411,8 @@ static void describe(struct gate_thread *self, struct waiter *waiter, bool progr
     wait->progresses = progresses && wait->kind != WAIT_IDLE;
 }
 
-static void block_as_driver(struct inbox *inbox, struct gate_thread *self, struct waiter *waiter)
+SLOW_PATH static void block_as_driver(struct inbox *inbox, struct gate_thread *self,
+                                      struct waiter *waiter)
 {
     bool held = false;
     park_prepare(self);
@@ -362,6 +435,23 @@ static void block_as_driver(struct inbox *inbox, struct gate_thread *self, struc
     park_finish(self);
 }
 
+/* Goes on until it has polled once; true if it found something to do, then or sooner. */
+static inline bool look_and_poll(struct inbox *inbox, const struct waiter *waiter)
+{
+    for (bool polls = false; !polls;) {
+        polls = inbox->lookout == NULL || ++inbox->looks % LOOKS_PER_POLL == 0;
+        if (polls) {
+            inbox->wire->poll(inbox->wire, false);
+        } else {
+            inbox->lookout->look(inbox->lookout);
+        }
+        if (inbox->caught != NULL || inbox->has_news || waiter->done) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Polls until an event is posted or the wait is over; false if that takes too long. A reading of
  * the clock costs as much as several polls. Past the time that a peer on another core needs, the
  * peer may be waiting for this core. */
@@ -375,8 +465,7 @@ static bool spin(struct inbox *inbox, const struct waiter *waiter)
     int64_t began_ns = 0;
     for (int64_t spun_ns = 0; spun_ns < (int64_t)inbox->spin_ns;) {
         for (int i = 0; i < POLLS_PER_READING; i++) {
-            inbox->wire->poll(inbox->wire, false);
-            if (inbox->has_news || waiter->done) {
+            if (look_and_poll(inbox, waiter)) {
                 return true;
             }
         }
@@ -390,16 +479,34 @@ static bool spin(struct inbox *inbox, const struct waiter *waiter)
     return false;
 }
 
+/* Faults, and a stop at one source, need every event in the bag. */
+static bool spin_and_catch(struct inbox *inbox, struct gate_thread *self,
+                           const struct waiter *waiter)
+{
+    bool catches = inbox->rank->armed_faults == 0 && inbox->bag.sole_source == NULL;
+    atomic_store_explicit(&inbox->catcher, catches ? self : NULL, memory_order_relaxed);
+    bool found = spin(inbox, waiter);
+    atomic_store_explicit(&inbox->catcher, NULL, memory_order_relaxed);
+    struct inbox_event *event = inbox->caught;
+    if (event != NULL) {
+        inbox->caught = NULL;
+        hand_up_freely(inbox, self, event);
+    }
+    return found;
+}
+
 static void drive(struct inbox *inbox, struct gate_thread *self, struct waiter *waiter)
 {
     while (!waiter->done) {
-        if (!hand_up_next(inbox, self) && !spin(inbox, waiter)) {
+        if (!hand_up_next(inbox, self) &&
+            (inbox->spin_ns == 0 || !spin_and_catch(inbox, self, waiter))) {
             block_as_driver(inbox, self, waiter);
         }
     }
 }
 
-static void follow_driver(struct inbox *inbox, struct gate_thread *self, struct waiter *waiter)
+SLOW_PATH static void follow_driver(struct inbox *inbox, struct gate_thread *self,
+                                    struct waiter *waiter)
 {
     self->awaited = inbox;
     inbox->followers++;
@@ -412,7 +519,7 @@ static void follow_driver(struct inbox *inbox, struct gate_thread *self, struct 
     self->awaited = NULL;
 }
 
-static void await_signal(struct gate_thread *self, struct waiter *waiter, bool recorded)
+SLOW_PATH static void await_signal(struct gate_thread *self, struct waiter *waiter, bool recorded)
 {
     while (park_prepare(self), !waiter->done) {
         if (recorded) {
@@ -429,7 +536,7 @@ static void await_signal(struct gate_thread *self, struct waiter *waiter, bool r
 void inbox_wait(struct inbox *inbox, struct waiter *waiter)
 {
     struct gate_thread *self = gate_self;
-    bool recorded = follow_log(inbox, self, SCHEDULE_WOKEN, "waited");
+    bool recorded = !gate_is_clear(self) && follow_log(inbox, self, SCHEDULE_WOKEN, "waited");
     while (!waiter->done) {
         if (recorded || inbox == NULL) {
             await_signal(self, waiter, recorded);
@@ -441,6 +548,9 @@ void inbox_wait(struct inbox *inbox, struct waiter *waiter)
         }
     }
     races_note(RACE_TAKE, waiter);
+    if (gate_is_clear(self)) {
+        return;
+    }
     gate_stop_if_frozen(self);
     log_record(self, STREAM_SCHEDULE, &(struct record){.kind = SCHEDULE_WOKEN});
     if (recorded) {

@@ -59,14 +59,17 @@ static void take_contended(struct lock *lock, struct gate_thread *self, const vo
     self->awaited = NULL;
 }
 
+static inline struct held_lock as_held(const struct lock *lock, const struct gate_thread *self,
+                                       const void *caller)
+{
+    uint32_t call = atomic_load_explicit(&self->record->call, memory_order_relaxed);
+    uint32_t site = atomic_load_explicit(&self->record->site, memory_order_relaxed);
+    return (struct held_lock){lock, lock->name, caller, call, site, .unordered = !lock->shared};
+}
+
 static void note_taken(struct lock *lock, struct gate_thread *self, const void *caller)
 {
-    struct held_lock taken = {lock,
-                              lock->name,
-                              caller,
-                              self->record->call,
-                              self->record->site,
-                              .unordered = !lock->shared};
+    struct held_lock taken = as_held(lock, self, caller);
     atomic_store_explicit(&lock->taken_at, caller, memory_order_relaxed);
     if (lock->shared && self->engine_locks.count > 0) {
         lock_order_note(self, &self->engine_locks, &taken);
@@ -115,10 +118,8 @@ static void take_shared(struct lock *lock, struct gate_thread *self, const void 
     }
 }
 
-void lock_acquire(struct lock *lock)
+SLOW_PATH static void acquire(struct lock *lock, struct gate_thread *self, const void *caller)
 {
-    struct gate_thread *self = gate_self;
-    const void *caller = __builtin_return_address(0);
     if (lock->shared) {
         take_shared(lock, self, caller);
         return;
@@ -131,6 +132,20 @@ void lock_acquire(struct lock *lock)
     if (lock->teardown.done) {
         teardown_report_use(&lock->teardown, lock->name, caller);
     }
+}
+
+void lock_acquire(struct lock *lock)
+{
+    struct gate_thread *self = gate_self;
+    struct held_locks *held = &self->engine_locks;
+    const void *caller = __builtin_return_address(0);
+    if (lock->shared || lock_held(lock) || lock->teardown.done || held->count == held->capacity) {
+        acquire(lock, self, caller);
+        return;
+    }
+    atomic_store_explicit(&lock->holder, self, memory_order_relaxed);
+    atomic_store_explicit(&lock->taken_at, caller, memory_order_relaxed);
+    held->locks[held->count++] = as_held(lock, self, caller);
 }
 
 void lock_fini(struct lock *lock)
@@ -146,10 +161,10 @@ __attribute__((noinline)) static void report_unheld(const struct lock *lock, con
     finding_publish(&finding, "%s is released by a thread that does not hold it", lock->name);
 }
 
-void lock_release(struct lock *lock)
+SLOW_PATH static void release(struct lock *lock, const void *caller)
 {
     if (!held_remove(&gate_self->engine_locks, lock)) {
-        report_unheld(lock, __builtin_return_address(0));
+        report_unheld(lock, caller);
         return;
     }
     if (!lock->shared) {
@@ -160,6 +175,15 @@ void lock_release(struct lock *lock)
     lock->holder = NULL;
     if (lock->contended && atomic_exchange(&lock->contended, false)) {
         gate_wake_awaiting(gate_rank, lock);
+    }
+}
+
+void lock_release(struct lock *lock)
+{
+    if (!lock->shared && held_remove_latest(&gate_self->engine_locks, lock)) {
+        atomic_store_explicit(&lock->holder, NULL, memory_order_relaxed);
+    } else {
+        release(lock, __builtin_return_address(0));
     }
 }
 

@@ -129,9 +129,7 @@ void log_call(struct gate_thread *self, struct call *call)
 
 void log_call_returned(struct gate_thread *self)
 {
-    if (self->writer != NULL) {
-        self->writer->returned_ns = world_compute_clock_ns();
-    }
+    self->writer->returned_ns = world_compute_clock_ns();
 }
 
 void log_record(struct gate_thread *self, enum stream stream, const struct record *record)
@@ -172,7 +170,6 @@ void log_fact(struct gate_thread *self, const struct record *fact, uint64_t dige
         atomic_store_explicit(&record->digest_before, self->digest, memory_order_release);
         atomic_store_explicit(&record->digest_position, position, memory_order_release);
     }
-    atomic_store_explicit(&record->digest_after, digest, memory_order_release);
-    self->digest = digest;
+    log_publish_digest(self, digest);
     append(self, STREAM_SCHEDULE, bytes, count);
 }

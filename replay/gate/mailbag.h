@@ -8,7 +8,7 @@
 
 struct mailbag {
     struct list events;
-    const struct inbox_source *sole_source; /* If set, only its events are given out. */
+    _Atomic(const struct inbox_source *) sole_source; /* If set, only its events are given out. */
     bool indexed;
     struct map channels; /* Keyed queues of channel_node. */
 };

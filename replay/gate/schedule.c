@@ -43,10 +43,20 @@ static _Noreturn void diverge_on_fact(const struct record *recorded, const struc
     gate_diverge(what, expected, seen);
 }
 
-void gate_fact(enum fact_kind kind, const int64_t fields[FACT_MAX_FIELDS])
+static inline uint64_t digest_with(const struct gate_thread *self, enum fact_kind kind,
+                                   const int64_t *fields)
 {
-    struct gate_thread *self = gate_self;
-    recursion_check(self);
+    uint64_t digest = hash_mix(self->digest, kind);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < FACT_MAX_FIELDS; i++) {
+        digest = hash_mix(digest, (uint64_t)fields[i]);
+    }
+    return digest;
+}
+
+SLOW_PATH static void pass_fact(struct gate_thread *self, enum fact_kind kind,
+                                const int64_t *fields)
+{
     METERED(meter_fact(kind, fields));
     struct record fact = {.kind = SCHEDULE_FIRST_FACT + kind};
     memcpy(fact.fields, fields, sizeof(fact.fields));
@@ -58,19 +68,26 @@ void gate_fact(enum fact_kind kind, const int64_t fields[FACT_MAX_FIELDS])
                              memcmp(recorded->fields, fact.fields, sizeof(fact.fields)) != 0)) {
         diverge_on_fact(recorded, &fact);
     }
-    uint64_t digest = hash_mix(self->digest, kind);
-    for (size_t i = 0; i < FACT_MAX_FIELDS; i++) {
-        digest = hash_mix(digest, (uint64_t)fields[i]);
-    }
-    log_fact(self, &fact, digest);
+    log_fact(self, &fact, digest_with(self, kind, fields));
     if (recorded != NULL) {
         log_consume(self, STREAM_SCHEDULE);
     }
 }
 
-int64_t gate_choose(enum choice_kind kind, int64_t observed)
+void gate_fact(enum fact_kind kind, const int64_t fields[FACT_MAX_FIELDS])
 {
     struct gate_thread *self = gate_self;
+    recursion_check(self);
+    if (gate_is_clear(self) && !meter_on) {
+        log_publish_digest(self, digest_with(self, kind, fields));
+    } else {
+        pass_fact(self, kind, fields);
+    }
+}
+
+SLOW_PATH static int64_t pass_choice(struct gate_thread *self, enum choice_kind kind,
+                                     int64_t observed)
+{
     const struct record *recorded = schedule_expect(self, SCHEDULE_CHOICE, choice_name(kind));
     if (recorded != NULL && recorded->fields[0] != kind) {
         log_mismatch(STREAM_SCHEDULE, recorded, choice_name(kind));
@@ -81,6 +98,11 @@ int64_t gate_choose(enum choice_kind kind, int64_t observed)
         log_consume(self, STREAM_SCHEDULE);
     }
     return value;
+}
+
+int64_t gate_choose(enum choice_kind kind, int64_t observed)
+{
+    return gate_is_clear(gate_self) ? observed : pass_choice(gate_self, kind, observed);
 }
 
 bool gate_glance(bool seen)

@@ -83,6 +83,7 @@ struct polling_loop {
 struct gate_thread {
     struct list node;
     struct gate_rank *rank;
+    const struct board *board; /* The rank's. */
     struct board_thread *record;
     unsigned depth;            /* Above 0, its POSIX calls are the engine's own. */
     struct log_writer *writer; /* NULL unless recording. */
@@ -101,6 +102,7 @@ struct gate_thread {
     void *(*run)(void *argument);
     void *argument;
     void *signal_stack;
+    void *spare_event; /* See inbox_event_alloc(). */
 
     uint64_t wildcard_count;
     uint64_t failures_in_a_row;
@@ -125,6 +127,13 @@ extern struct gate_rank *gate_rank;
 
 /* NULL on threads that the gate does not know, such as a library's own. */
 extern _Thread_local struct gate_thread *gate_self __attribute__((tls_model("initial-exec")));
+
+/* True when a step has nothing to write, nothing to follow and no reason to stop. */
+static inline bool gate_is_clear(const struct gate_thread *self)
+{
+    return self->writer == NULL && self->reader == NULL &&
+           !atomic_load_explicit(&self->board->frozen, memory_order_relaxed);
+}
 
 enum {
     WILDCARD_ORDINAL_BITS = 40

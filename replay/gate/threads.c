@@ -23,6 +23,7 @@ struct gate_thread *gate_thread_create(struct gate_rank *rank, uint32_t id, int3
 {
     struct gate_thread *thread = memory_zeroed(1, sizeof(*thread));
     thread->rank = rank;
+    thread->board = rank->board;
     thread->record = board_add_thread(rank->board, rank->place.rank, id, parent);
     spin_acquire(&rank->guard);
     list_push_back(&rank->threads, &thread->node);
@@ -79,7 +80,7 @@ struct gate_thread *gate_thread_current(void)
 
 struct board_thread *gate_thread_record(void)
 {
-    return gate_thread_current()->record;
+    return (gate_self != NULL ? gate_self : gate_thread_current())->record;
 }
 
 void gate_thread_leave(void *thread)
@@ -98,6 +99,7 @@ void gate_thread_leave(void *thread)
     log_writer_destroy(self->writer);
     self->writer = NULL;
     log_reader_close(self);
+    free(self->spare_event);
     if (self->signal_stack != NULL) {
         sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
         free(self->signal_stack);

@@ -167,9 +167,29 @@ enum hangar_status datagram_send(struct btl_frag *frag, uint8_t tag)
     return left ? HANGAR_OK : HANGAR_PENDING;
 }
 
+/* Only one thread at a time sends, so the counts need no atomic step. */
+static void count(_Atomic(uint64_t) *counter, int change)
+{
+    uint64_t before = atomic_load_explicit(counter, memory_order_relaxed);
+    atomic_store_explicit(counter, before + (uint64_t)change, memory_order_release);
+}
+
+bool datagram_send_now(struct btl_endpoint *endpoint, uint8_t tag, const struct iovec parts[2])
+{
+    struct datagram_btl *btl = btl_of(endpoint->btl);
+    if (btl->frags.out > 0) {
+        return false;
+    }
+    count(&endpoint->link->sent, 1); /* The watcher must never see more received than sent. */
+    bool left = btl->transport->send_now(datagram_endpoint_of(endpoint)->route, tag, parts);
+    count(left ? &endpoint->link->completed : &endpoint->link->sent, left ? 1 : -1);
+    datagram_endpoint_of(endpoint)->sends += left;
+    return left;
+}
+
 /* ---- Events. ---- */
 
-static void finish_send(struct datagram_btl *btl, struct descriptor *descriptor)
+SLOW_PATH static void finish_send(struct datagram_btl *btl, struct descriptor *descriptor)
 {
     struct btl_frag frag = descriptor->frag;
     lock_acquire(&btl->lock);
@@ -192,7 +212,7 @@ static void deliver(struct datagram_btl *btl, struct datagram_arrival *arrival)
     struct btl_receiver *receiver = btl->btl.context->receiver;
     receiver->on_receive(receiver, &from->endpoint, arrival->tag, arrival->data, arrival->bytes);
     from->endpoint.link->received++;
-    free(arrival);
+    inbox_event_free(arrival, sizeof(*arrival) + arrival->bytes);
 }
 
 void datagram_finish(struct datagram_btl *btl, struct inbox_event *event)
@@ -223,10 +243,11 @@ bool datagram_calls_back(const struct inbox_event *event)
 void datagram_handle(struct inbox_source *source, struct inbox_event *event)
 {
     struct datagram_btl *btl = container_of(source, struct datagram_btl, source);
-    bool frees_descriptor = event->kind == DATAGRAM_SENT;
-    datagram_finish(btl, event);
-    if (frees_descriptor) {
+    if (event->kind == DATAGRAM_SENT) {
+        finish_send(btl, descriptor_of(event));
         datagram_announce_room(btl);
+    } else {
+        deliver(btl, container_of(event, struct datagram_arrival, event));
     }
 }
 

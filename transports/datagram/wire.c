@@ -5,15 +5,6 @@
 
 #include "engine/base/memory.h"
 
-void datagram_gather(const struct datagram *datagram, void *to)
-{
-    for (size_t i = 0; i < ARRAY_LENGTH(datagram->parts); i++) {
-        if (datagram->parts[i].iov_len > 0) {
-            to = mempcpy(to, datagram->parts[i].iov_base, datagram->parts[i].iov_len);
-        }
-    }
-}
-
 struct datagram *datagram_copy(struct inbox *inbox, const struct datagram *datagram)
 {
     struct datagram *copy = memory_alloc(sizeof(*copy) + datagram->bytes);
@@ -21,7 +12,7 @@ struct datagram *datagram_copy(struct inbox *inbox, const struct datagram *datag
                               .tag = datagram->tag,
                               .bytes = datagram->bytes,
                               .parts = {{copy + 1, datagram->bytes}}};
-    datagram_gather(datagram, copy + 1);
+    datagram_gather(datagram->parts, copy + 1);
     inbox_count_unsent(inbox, 1);
     return copy;
 }
@@ -48,7 +39,7 @@ void datagram_drop(struct inbox *inbox, struct datagram *datagram)
 struct datagram_arrival *datagram_arrive(struct inbox_source *source, int32_t peer,
                                          uint64_t from_address, uint8_t tag, struct iovec data)
 {
-    struct datagram_arrival *arrival = memory_alloc(sizeof(*arrival) + data.iov_len);
+    struct datagram_arrival *arrival = inbox_event_alloc(sizeof(*arrival) + data.iov_len);
     arrival->event = (struct inbox_event){.source = source,
                                           .peer = peer,
                                           .channel = DATAGRAM_ARRIVED,

@@ -2,7 +2,7 @@
 #ifndef HANGAR_DATAGRAM_WIRE_H
 #define HANGAR_DATAGRAM_WIRE_H
 
-#include <sys/uio.h>
+#include <string.h>
 
 #include "engine/btl/btl.h"
 
@@ -31,7 +31,14 @@ struct datagram_arrival {
     _Alignas(8) uint8_t data[];
 };
 
-void datagram_gather(const struct datagram *datagram, void *to);
+static inline void datagram_gather(const struct iovec parts[2], void *to)
+{
+    for (size_t i = 0; i < 2; i++) {
+        if (parts[i].iov_len > 0) {
+            to = mempcpy(to, parts[i].iov_base, parts[i].iov_len);
+        }
+    }
+}
 
 /* A copy, which the caller must pass to one of the next two. */
 struct datagram *datagram_copy(struct inbox *inbox, const struct datagram *datagram);

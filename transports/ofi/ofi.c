@@ -38,7 +38,7 @@ static void finish_transfer(struct ofi_transferred *report, int error)
 {
     races_note(RACE_TAKE, report->transfer);
     report->transfer->on_complete(report->transfer, error == 0 ? HANGAR_OK : HANGAR_ERR_SYSTEM);
-    report->endpoint->link->sent--;
+    report->endpoint->link->underway--;
     free(report);
 }
 
@@ -153,7 +153,7 @@ static enum hangar_status start_transfer(struct btl_endpoint *endpoint,
 {
     struct lock *lock = &ofi_of(endpoint->btl)->datagrams.lock;
     lock_acquire(lock); /* The order of transfers names their completions. */
-    endpoint->link->sent++;
+    endpoint->link->underway++;
     ofi_wire_transfer(datagram_endpoint_of(endpoint)->route, transfer, direction);
     lock_release(lock);
     return HANGAR_PENDING;
@@ -208,9 +208,9 @@ static enum hangar_status open_btl(const struct btl_context *context, struct btl
 {
     static const char *const event_names[] = {"a message", "the completion of a send",
                                               "the completion of a get or put", NULL};
-    static const struct datagram_transport transport = {"btl.ofi",         "ofi lock",
-                                                        "ofi descriptors", "btl_ofi_free_list_max",
-                                                        make_route,        send_datagram};
+    static const struct datagram_transport transport = {
+        "btl.ofi",     "ofi lock", "ofi descriptors", "btl_ofi_free_list_max", make_route,
+        send_datagram, NULL};
     struct ofi_btl *ofi = memory_zeroed(1, sizeof(*ofi));
     if (ofi_fabric_open(&ofi->fabric, &context->params->ofi, error) != HANGAR_OK) {
         free(ofi);

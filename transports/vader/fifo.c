@@ -8,21 +8,6 @@ struct vader_fifo *vader_fifo_create(struct board *board, uint64_t cell_count)
     return fifo;
 }
 
-struct vader_cell *vader_fifo_claim(struct vader_fifo *fifo, uint64_t *known_taken,
-                                    uint64_t *position)
-{
-    *position = atomic_load_explicit(&fifo->claimed, memory_order_relaxed);
-    do {
-        if (*position >= *known_taken + fifo->cell_count) {
-            *known_taken = fifo->taken;
-        }
-        if (*position >= *known_taken + fifo->cell_count) {
-            return NULL;
-        }
-    } while (!atomic_compare_exchange_weak(&fifo->claimed, position, *position + 1));
-    return &fifo->cells[*position & (fifo->cell_count - 1)];
-}
-
 bool vader_fifo_petition(struct board *board, struct vader_fifo *fifo,
                          struct vader_petition *petition)
 {

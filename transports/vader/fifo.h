@@ -49,12 +49,27 @@ struct vader_fifo *vader_fifo_create(struct board *board, uint64_t cell_count);
 
 /* The next cell and its position, or NULL if the FIFO is full. `known_taken` is the sender's last
  * reading of `taken`, which spares it most readings. */
-struct vader_cell *vader_fifo_claim(struct vader_fifo *fifo, uint64_t *known_taken,
-                                    uint64_t *position);
+static inline struct vader_cell *vader_fifo_claim(struct vader_fifo *fifo, uint64_t *known_taken,
+                                                  uint64_t *position)
+{
+    *position = atomic_load_explicit(&fifo->claimed, memory_order_relaxed);
+    do {
+        if (*position >= *known_taken + fifo->cell_count) {
+            *known_taken = fifo->taken;
+        }
+        if (*position >= *known_taken + fifo->cell_count) {
+            return NULL;
+        }
+    } while (!atomic_compare_exchange_weak(&fifo->claimed, position, *position + 1));
+    return &fifo->cells[*position & (fifo->cell_count - 1)];
+}
 
+/* An exchange would wait for the cell's other stores, and let the owner take the line back between
+ * them and the stamp. */
 static inline void vader_cell_publish(struct vader_cell *cell, uint64_t position)
 {
-    cell->stamp = (uint32_t)position + 1;
+    atomic_store_explicit(&cell->stamp, (uint32_t)position + 1, memory_order_release);
+    atomic_thread_fence(memory_order_seq_cst);
 }
 
 /* False if it was filed already. Otherwise look for room once more, as it may have come first. */

@@ -36,6 +36,11 @@ static bool send_datagram(void *route, struct datagram *datagram)
     return vader_wire_send(route, datagram);
 }
 
+static bool send_now(void *route, uint8_t tag, const struct iovec parts[2])
+{
+    return vader_wire_send_now(route, tag, parts);
+}
+
 /* An address is all that a peer needs. */
 static struct btl_registration *register_memory(struct btl *btl, void *base, size_t bytes)
 {
@@ -96,6 +101,7 @@ static const struct btl_ops ops = {
     .put = put,
     .get = get,
     .close = close_btl,
+    .send_now = datagram_send_now,
 };
 
 static const struct datagram_transport transport = {
@@ -105,6 +111,7 @@ static const struct datagram_transport transport = {
     .pool_parameter = "btl_vader_free_list_max",
     .route = make_route,
     .send = send_datagram,
+    .send_now = send_now,
 };
 
 static enum hangar_status open_btl(const struct btl_context *context, struct btl **btl,

@@ -27,6 +27,7 @@ enum {
 
 struct vader_wire {
     struct reactor_client client;
+    struct inbox_lookout lookout;
     struct board *board;
     struct inbox *inbox;
     struct inbox_source *source;
@@ -78,11 +79,12 @@ static void wake(struct vader_peer *peer)
     }
 }
 
-static bool write_cell(struct vader_peer *peer, const struct datagram *datagram)
+static bool write_cell(struct vader_peer *peer, uint8_t tag, const struct iovec parts[2])
 {
     struct vader_wire *wire = peer->wire;
-    bool fits = datagram->bytes <= VADER_INLINE_BYTES;
-    if (!fits && !vader_may_lend(&wire->lender, &peer->borrower, datagram->bytes)) {
+    size_t bytes = parts[0].iov_len + parts[1].iov_len;
+    bool fits = bytes <= VADER_INLINE_BYTES;
+    if (!fits && !vader_may_lend(&wire->lender, &peer->borrower, bytes)) {
         return false;
     }
     uint64_t position = 0;
@@ -91,15 +93,15 @@ static bool write_cell(struct vader_peer *peer, const struct datagram *datagram)
         return false;
     }
     if (fits) {
-        datagram_gather(datagram, cell->data);
+        datagram_gather(parts, cell->data);
     } else {
-        board_ref buffer = vader_lend(&wire->lender, &peer->borrower, datagram->bytes, position);
-        datagram_gather(datagram, board_at(wire->board, buffer));
+        board_ref buffer = vader_lend(&wire->lender, &peer->borrower, bytes, position);
+        datagram_gather(parts, board_at(wire->board, buffer));
         memcpy(cell->data, &buffer, sizeof(buffer));
     }
-    cell->bytes = (uint32_t)datagram->bytes;
+    cell->bytes = (uint32_t)bytes;
     cell->from = board_ref_of(wire->board, wire->fifo);
-    cell->tag = datagram->tag;
+    cell->tag = tag;
     vader_cell_publish(cell, position);
     wake(peer);
     return true;
@@ -118,7 +120,7 @@ static bool petition(struct vader_peer *peer)
 /* True if the wire is done with it. What is meant for a rank that has finalized just goes. */
 static bool write_or_petition(struct vader_peer *peer, const struct datagram *datagram)
 {
-    while (!write_cell(peer, datagram) && !peer->fifo->is_closed) {
+    while (!write_cell(peer, datagram->tag, datagram->parts) && !peer->fifo->is_closed) {
         peer->wire->has_backlog = true;
         if (!petition(peer)) {
             return false;
@@ -168,6 +170,12 @@ bool vader_wire_send(struct vader_peer *peer, struct datagram *datagram)
     }
     spin_release(&wire->guard);
     return left;
+}
+
+/* Where waits do not spin, waking the peer costs far more than a descriptor. */
+bool vader_wire_send_now(struct vader_peer *peer, uint8_t tag, const struct iovec parts[2])
+{
+    return peer->wire->spins && write_cell(peer, tag, parts);
 }
 
 int vader_wire_transfer(const struct vader_peer *peer, const struct btl_transfer *transfer,
@@ -264,6 +272,14 @@ static bool poll_fifo(struct reactor_client *client, bool about_to_block)
     return move_messages(wire);
 }
 
+static void look_at_fifo(struct inbox_lookout *lookout)
+{
+    struct vader_wire *wire = container_of(lookout, struct vader_wire, lookout);
+    if (vader_fifo_peek(wire->fifo) != NULL) {
+        take_messages(wire);
+    }
+}
+
 static void on_rung(evutil_socket_t fd, short what, void *wire)
 {
     (void)what;
@@ -301,6 +317,7 @@ struct vader_wire *vader_wire_open(const struct btl_context *context, struct inb
     struct vader_wire *wire = memory_alloc(sizeof(*wire));
     *wire = (struct vader_wire){
         .client.prepare = poll_fifo,
+        .lookout = {look_at_fifo},
         .board = board,
         .inbox = context->inbox,
         .source = source,
@@ -314,6 +331,7 @@ struct vader_wire *vader_wire_open(const struct btl_context *context, struct inb
     list_init(&wire->blocked);
     event_add(wire->rung, NULL);
     reactor_add_client(context->reactor, &wire->client);
+    inbox_set_lookout(context->inbox, &wire->lookout);
     context->reactor->spins_on_memory |= wire->spins;
     *address = board_ref_of(board, wire->fifo);
     return wire;
