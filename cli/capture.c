@@ -3,6 +3,7 @@
 #include "cli/capture.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -157,7 +158,29 @@ static bool make_folder(const char *trace_path, struct path *folder)
            report_refusal("cannot make the folder %s: %s", given.text, strerror(errno));
 }
 
-static bool set_environment(const struct path *folder)
+/* MPICH's launcher hands every variable to remote ranks, and Open MPI's those that a tune file
+ * lists. Its own list, mca_base_env_list, would make any -x on the command line an error. Where
+ * it reads no files, we set what it would have read. */
+static void have_variables_forwarded(void)
+{
+    static const char variable[] = "OMPI_MCA_mca_base_envar_file_prefix";
+    const char *read = getenv("OMPI_MCA_mca_base_param_files");
+    if (read != NULL && strcmp(read, "none") == 0) {
+        setenv("OMPI_MCA_mca_base_env_list_internal",
+               "LD_PRELOAD;" CAPTURE_FOLDER_VARIABLE ";" CAPTURE_CAP_VARIABLE, 0);
+        return;
+    }
+    struct path ours = layout_path("lib/hangar/capture/forward.conf");
+    const char *theirs = getenv(variable);
+    struct text files = {0};
+    text_add(&files, "%s%s%s", theirs != NULL ? theirs : "", theirs != NULL ? "," : "", ours.text);
+    if (strchr(ours.text, ',') == NULL && access(ours.text, R_OK) == 0) {
+        setenv(variable, text_string(&files), 1);
+    }
+    text_clear(&files);
+}
+
+static bool set_environment(const struct path *folder, uint64_t max_bytes)
 {
     struct path chooser = layout_path("lib/hangar/capture/libhangar-capture.so");
     if (access(chooser.text, R_OK) != 0 || strpbrk(chooser.text, " :") != NULL) {
@@ -172,6 +195,10 @@ static bool set_environment(const struct path *folder)
     setenv("LD_PRELOAD", preload, 1);
     setenv(CAPTURE_FOLDER_VARIABLE, folder->text, 1);
     free(preload);
+    char cap[32];
+    snprintf(cap, sizeof(cap), "%" PRIu64, max_bytes);
+    setenv(CAPTURE_CAP_VARIABLE, cap, 1);
+    have_variables_forwarded();
     return true;
 }
 
@@ -362,7 +389,7 @@ int command_capture(const struct options *options, json_t **result)
     if (!make_folder(options->output_path, &watch.logs.folder)) {
         return EXIT_BAD_INPUT;
     }
-    if (!set_environment(&watch.logs.folder) || !start(&watch)) {
+    if (!set_environment(&watch.logs.folder, options->max_trace_bytes) || !start(&watch)) {
         capture_logs_remove(&watch.logs.folder);
         return EXIT_BAD_INPUT;
     }

@@ -3,12 +3,9 @@
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "engine/base/memory.h"
 #include "traces/format.h"
-#include "traces/records.h"
 
 struct path capture_folder_of(const char *trace_path)
 {
@@ -24,20 +21,18 @@ static int open_in(const struct path *folder, const char *name)
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-static int open_log(const struct path *folder, uint32_t rank, uint32_t thread)
+int capture_logs_open(const struct path *folder, uint32_t rank, uint32_t thread)
 {
     char name[32];
     snprintf(name, sizeof(name), "%u.%u", rank, thread);
     return open_in(folder, name);
 }
 
-/* ---- Heads. ---- */
-
 static bool read_head(const struct path *folder, struct thread_log *log)
 {
     struct capture_head *head = &log->head;
     struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
-    int fd = open_log(folder, log->rank, log->thread);
+    int fd = capture_logs_open(folder, log->rank, log->thread);
     if (fd < 0) {
         return false;
     }
@@ -46,7 +41,8 @@ static bool read_head(const struct path *folder, struct thread_log *log)
     close(fd);
     head->library[sizeof(head->library) - 1] = head->version[sizeof(head->version) - 1] = '\0';
     head->host[sizeof(head->host) - 1] = head->program[sizeof(head->program) - 1] = '\0';
-    return whole && head->magic == CAPTURE_MAGIC && head->rank_count <= TRACE_MAX_RANKS;
+    return whole && head->magic == CAPTURE_MAGIC && head->rank_count <= TRACE_MAX_RANKS &&
+           head->window_bytes <= CAPTURE_MOST_WINDOW_BYTES;
 }
 
 static void read_rank(struct capture_logs *logs, uint32_t rank)
@@ -98,6 +94,16 @@ void capture_logs_remove(const struct path *folder)
     rmdir(folder->text);
 }
 
+const struct thread_log *capture_logs_first_gap(const struct capture_logs *logs)
+{
+    for (const struct thread_log *log = logs->threads; log < logs->threads + logs->count; log++) {
+        if (capture_has_gap(&log->head)) {
+            return log;
+        }
+    }
+    return NULL;
+}
+
 bool capture_logs_stood_still(const struct capture_logs *before, const struct capture_logs *after)
 {
     bool still = before->count == after->count;
@@ -133,101 +139,4 @@ void capture_logs_refusal(const struct path *folder, char *text, size_t capacity
     if (fd >= 0) {
         close(fd);
     }
-}
-
-/* ---- Entries. ---- */
-
-enum {
-    RELEASE_BYTES = 16 << 20
-};
-
-void log_cursor_open(struct log_cursor *cursor, const struct capture_logs *logs,
-                     const struct thread_log *log)
-{
-    *cursor = (struct log_cursor){.reader.error = &cursor->error};
-    struct stat file;
-    int fd = open_log(&logs->folder, log->rank, log->thread);
-    if (fd < 0) {
-        return;
-    }
-    size_t bytes = fstat(fd, &file) == 0 && file.st_size > CAPTURE_HEAD_BYTES
-                       ? CAPTURE_HEAD_BYTES + min_size(log->head.used_bytes,
-                                                       (size_t)file.st_size - CAPTURE_HEAD_BYTES)
-                       : 0;
-    uint8_t *mapping = mmap(NULL, bytes, PROT_READ, MAP_SHARED, fd, 0);
-    close(fd);
-    if (mapping != MAP_FAILED) {
-        cursor->mapping = mapping;
-        cursor->mapped_bytes = bytes;
-        cursor->reader.next = mapping + CAPTURE_HEAD_BYTES;
-        cursor->reader.end = mapping + bytes;
-    }
-}
-
-void log_cursor_close(struct log_cursor *cursor)
-{
-    if (cursor->mapping != NULL) {
-        munmap(cursor->mapping, cursor->mapped_bytes);
-    }
-    free(cursor->values);
-}
-
-static bool is_whole(const struct log_cursor *cursor)
-{
-    const int64_t *values = cursor->values;
-    switch (cursor->type) {
-    case ENTRY_CALL:
-        return cursor->count > CAPTURE_CALL_FIELDS &&
-               call_name((enum call_kind)values[CAPTURE_KIND]) != NULL &&
-               (uint64_t)values[CAPTURE_BUFFER_COUNT] <= CALL_MAX_PLACES &&
-               cursor->count > CAPTURE_CALL_FIELDS + (size_t)values[CAPTURE_BUFFER_COUNT];
-    case ENTRY_OUTCOME:
-        return cursor->count > 0 && cursor->count <= 1 + RECORD_FIELDS &&
-               (uint64_t)values[0] < OUTCOME_RECORD_COUNT;
-    default:
-        return cursor->type == ENTRY_SITE && cursor->count > 0;
-    }
-}
-
-/* What has been read is given back as it goes, so a long log takes little memory. */
-static void note_offset(struct log_cursor *cursor)
-{
-    uint64_t offset = (uint64_t)(cursor->reader.next - cursor->mapping) - CAPTURE_HEAD_BYTES;
-    if (offset / RELEASE_BYTES != cursor->offset / RELEASE_BYTES) {
-        madvise(cursor->mapping, offset - offset % RELEASE_BYTES, MADV_DONTNEED);
-    }
-    cursor->offset = offset;
-}
-
-static bool read_entry(struct log_cursor *cursor)
-{
-    struct stream_reader *reader = &cursor->reader;
-    uint64_t count = 0, number = 0;
-    if (reader->next == reader->end) {
-        return false;
-    }
-    note_offset(cursor);
-    if (!stream_read_number(reader, &cursor->type) || !stream_read_number(reader, &count) ||
-        count > (uint64_t)(reader->end - reader->next)) {
-        return false;
-    }
-    if (count > cursor->capacity) {
-        cursor->values = memory_resize(cursor->values, count, sizeof(int64_t));
-        cursor->capacity = count;
-    }
-    for (cursor->count = 0; cursor->count < count && stream_read_number(reader, &number);) {
-        cursor->values[cursor->count++] = (int64_t)(number % 2 != 0 ? ~(number / 2) : number / 2);
-    }
-    return cursor->count == count;
-}
-
-bool log_cursor_next(struct log_cursor *cursor)
-{
-    while (read_entry(cursor) && is_whole(cursor)) {
-        if (cursor->reader.next == cursor->reader.end || *cursor->reader.next != ENTRY_RETRACT) {
-            return true;
-        }
-        read_entry(cursor);
-    }
-    return false;
 }

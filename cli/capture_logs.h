@@ -4,7 +4,6 @@
 
 #include "cli/layout.h"
 #include "traces/capture/layout.h"
-#include "traces/stream.h"
 
 struct thread_log {
     uint32_t rank, thread;
@@ -12,7 +11,7 @@ struct thread_log {
     pid_t process; /* Of thread 0: its id on its own host while it lives; otherwise 0. */
 };
 
-/* The heads at one moment. What was logged up to then never changes. */
+/* The heads at one moment. What was logged up to then never changes, though a tail may go. */
 struct capture_logs {
     struct path folder;
     struct thread_log *threads; /* By rank, then thread. A rank's threads have no gaps. */
@@ -25,6 +24,12 @@ struct capture_logs capture_logs_read(const struct path *folder);
 void capture_logs_free(struct capture_logs *logs);
 void capture_logs_remove(const struct path *folder);
 
+/* A descriptor for reading one log, or -1. */
+int capture_logs_open(const struct path *folder, uint32_t rank, uint32_t thread);
+
+/* The first log that has lost its middle, or NULL. */
+const struct thread_log *capture_logs_first_gap(const struct capture_logs *logs);
+
 /* Whether nothing was logged between two readings. */
 bool capture_logs_stood_still(const struct capture_logs *before, const struct capture_logs *after);
 
@@ -33,24 +38,5 @@ bool capture_logs_all_wait(const struct capture_logs *before, const struct captu
 
 /* Why a program was not captured, or "". */
 void capture_logs_refusal(const struct path *folder, char *text, size_t capacity);
-
-struct log_cursor {
-    uint8_t *mapping;
-    size_t mapped_bytes, capacity;
-    struct stream_reader reader;
-    struct hangar_error error;
-
-    /* The current entry. */
-    uint64_t offset, type;
-    int64_t *values;
-    size_t count;
-};
-
-void log_cursor_open(struct log_cursor *cursor, const struct capture_logs *logs,
-                     const struct thread_log *log);
-void log_cursor_close(struct log_cursor *cursor);
-
-/* Passes over retracted calls. False at the end, or at an entry that no recorder writes. */
-bool log_cursor_next(struct log_cursor *cursor);
 
 #endif

@@ -25,30 +25,31 @@ static void copy_letters(char *text, size_t capacity, const int64_t *letters, si
     text[count] = '\0';
 }
 
-static json_int_t number_site(json_t *table, struct site_finder *finder,
-                              const struct log_cursor *cursor)
+static void *number_site(json_t *table, struct site_finder *finder, const struct log_cursor *cursor)
 {
     uint64_t key = 0;
-    for (size_t i = 0; i < cursor->count; i++) {
+    for (size_t i = CAPTURE_SITE_ADDRESS; i < cursor->count; i++) {
         key = hash_mix(key, (uint64_t)cursor->values[i]);
     }
     if (map_get(&finder->numbers, key) == NULL) {
         struct path path;
-        copy_letters(path.text, sizeof(path.text), cursor->values + 1, cursor->count - 1);
+        copy_letters(path.text, sizeof(path.text), cursor->values + CAPTURE_SITE_FIELDS,
+                     cursor->count - CAPTURE_SITE_FIELDS);
         map_put(&finder->numbers, key, (void *)json_array_size(table));
-        json_t *frames = symbols_resolve(&finder->symbols, path.text, (uint64_t)cursor->values[0]);
+        json_t *frames = symbols_resolve(&finder->symbols, path.text,
+                                         (uint64_t)cursor->values[CAPTURE_SITE_ADDRESS]);
         json_array_append_new(table, json_pack("{so}", "frames", frames));
     }
-    return (intptr_t)map_get(&finder->numbers, key);
+    return map_get(&finder->numbers, key);
 }
 
 struct call capture_survey_call(const struct thread_survey *thread, const struct log_cursor *cursor)
 {
     const int64_t *fields = cursor->values;
     size_t skipped = CAPTURE_CALL_FIELDS + (size_t)fields[CAPTURE_BUFFER_COUNT];
-    const json_t *site = json_array_get(thread->sites, (size_t)fields[CAPTURE_SITE] - 1);
+    uintptr_t site = (uintptr_t)map_get(&thread->sites, (uint64_t)fields[CAPTURE_SITE]);
     return (struct call){.kind = (enum call_kind)fields[CAPTURE_KIND],
-                         .site = (uint32_t)json_integer_value(site),
+                         .site = (uint32_t)site,
                          .gap_ns = (uint64_t)fields[CAPTURE_GAP_NS],
                          .arguments = fields + skipped,
                          .argument_count = cursor->count - skipped};
@@ -101,15 +102,14 @@ static void survey_thread(struct capture_survey *survey, size_t index, struct si
     struct log_cursor cursor;
     uint64_t requests = 0;
     bool complete = true;
-    thread->sites = json_array();
     for (log_cursor_open(&cursor, survey->logs, log); log_cursor_next(&cursor);) {
         if (cursor.type == ENTRY_SITE) {
-            json_array_append_new(thread->sites,
-                                  json_integer(number_site(survey->sites, finder, &cursor)));
+            map_put(&thread->sites, (uint64_t)cursor.values[CAPTURE_SITE_NUMBER],
+                    number_site(survey->sites, finder, &cursor));
         } else if (cursor.type == ENTRY_CALL) {
             struct call call = capture_survey_call(thread, &cursor);
             note_last_call(thread, &call, cursor.offset);
-            if (cursor.reader.end - cursor.reader.next <= OUTCOME_OF_POLL_BYTES) {
+            if (log->head.used_bytes - cursor.end_offset <= OUTCOME_OF_POLL_BYTES) {
                 map_clear(&thread->awaited);
                 note_awaited(thread, &call, requests);
             }
@@ -118,10 +118,10 @@ static void survey_thread(struct capture_survey *survey, size_t index, struct si
                 json_array_append_new(survey->incomplete, capture_survey_describe(survey, index));
             }
             requests += cursor.values[CAPTURE_MAKES_REQUEST] != 0;
-            survey->calls++;
         }
     }
     log_cursor_close(&cursor);
+    survey->calls += log->head.calls;
 }
 
 struct capture_survey capture_survey_make(const struct capture_logs *logs)
@@ -143,7 +143,7 @@ struct capture_survey capture_survey_make(const struct capture_logs *logs)
 void capture_survey_free(struct capture_survey *survey)
 {
     for (size_t i = 0; i < survey->logs->count; i++) {
-        json_decref(survey->threads[i].sites);
+        map_clear(&survey->threads[i].sites);
         map_clear(&survey->threads[i].awaited);
     }
     free(survey->threads);

@@ -4,12 +4,12 @@
 
 #include <jansson.h>
 
-#include "cli/capture_logs.h"
+#include "cli/capture_cursor.h"
 #include "engine/base/calls.h"
 #include "engine/base/map.h"
 
 struct thread_survey {
-    json_t *sites; /* The trace's number for each of the thread's own. */
+    struct map sites; /* The trace's number for each of the thread's own. */
     enum call_kind last_kind;
     char last_name[48];
     uint32_t last_site;

@@ -103,6 +103,7 @@ struct translation {
     uint32_t thread_count, threads_created;
     bool *joined;
     bool marks_sends;
+    bool follows_gap; /* What comes now is the thread's latest calls. */
     uint64_t requests;
     struct block blocks[STREAM_COUNT];
     struct record_history history;
@@ -122,7 +123,8 @@ static void flush(struct translation *out, enum stream stream)
 static struct block *make_room(struct translation *out, enum stream stream, size_t bytes)
 {
     struct block *block = &out->blocks[stream];
-    if (block->length + bytes > BLOCK_BYTES) {
+    if (block->length + bytes > BLOCK_BYTES && !out->follows_gap) {
+        flush(out, STREAM_OUTCOMES); /* A replay needs those of every call that is kept. */
         flush(out, stream);
     }
     if (block->length + bytes > block->capacity) {
@@ -216,7 +218,7 @@ static void translate_call(struct translation *out, const struct log_cursor *cur
     }
     if (call.kind == CALL_MPI_INIT_THREAD && call.argument_count == 2 && out->thread_count > 1) {
         arguments[1] = THREAD_MULTIPLE; /* What kept the threads apart was not recorded. */
-    } else if (out->log->thread == 0) {
+    } else if (out->log->thread == 0 && !out->follows_gap) {
         put_thread_calls(out, cursor->offset, call.kind == CALL_MPI_FINALIZE);
     }
     out->requests += cursor->values[CAPTURE_MAKES_REQUEST] != 0;
@@ -244,23 +246,46 @@ static void put_ending(struct translation *out, bool rank_finalizes)
     }
 }
 
-static void translate_thread(struct translation *out, bool rank_finalizes)
+static void flush_start(struct translation *out)
+{
+    flush(out, STREAM_OUTCOMES);
+    flush(out, STREAM_CALLS);
+}
+
+static void translate_entries(struct translation *out)
 {
     struct log_cursor cursor;
-    out->joined = memory_zeroed(out->thread_count, sizeof(bool));
     for (log_cursor_open(&cursor, out->logs, out->log); log_cursor_next(&cursor);) {
+        if (cursor.follows_gap && !out->follows_gap) {
+            flush_start(out);
+            out->follows_gap = true;
+        }
         if (cursor.type == ENTRY_CALL) {
             translate_call(out, &cursor);
-        } else if (cursor.type == ENTRY_OUTCOME) {
+        } else if (cursor.type == ENTRY_OUTCOME && !out->follows_gap) {
             translate_outcome(out, &cursor);
         }
     }
     log_cursor_close(&cursor);
-    put_ending(out, rank_finalizes);
-    for (enum stream stream = STREAM_CALLS; stream <= STREAM_OUTCOMES; stream++) {
-        flush(out, stream);
-        free(out->blocks[stream].bytes);
+}
+
+static void translate_thread(struct translation *out, bool rank_finalizes)
+{
+    const struct block *calls = &out->blocks[STREAM_CALLS];
+    out->joined = memory_zeroed(out->thread_count, sizeof(bool));
+    translate_entries(out);
+    if (!capture_has_gap(&out->log->head)) {
+        put_ending(out, rank_finalizes);
     }
+    if (!out->follows_gap) {
+        flush_start(out);
+    }
+    if (capture_has_gap(&out->log->head)) {
+        trace_writer_add_latest(out->writer, out->log->rank, out->log->thread, calls->bytes,
+                                calls->length);
+    }
+    free(out->blocks[STREAM_OUTCOMES].bytes);
+    free(calls->bytes);
     free(out->joined);
 }
 
@@ -289,7 +314,11 @@ enum hangar_status capture_trace_write(const struct capture_survey *survey, bool
                                        struct hangar_error *error)
 {
     struct trace_header header = describe_job(survey->logs);
-    struct trace_writer *writer = trace_writer_open(path, &header, error);
+    struct trace_keeping keeping = {.max_bytes = survey->logs->threads[0].head.max_bytes};
+    if (keeping.max_bytes == 0 && capture_logs_first_gap(survey->logs) != NULL) {
+        keeping.max_bytes = INT64_MAX; /* So that every thread's latest calls are kept. */
+    }
+    struct trace_writer *writer = trace_writer_open_keeping(path, &header, keeping, error);
     for (size_t first = 0; writer != NULL && first < survey->logs->count;) {
         first += translate_rank(writer, survey, first, marks_sends);
     }

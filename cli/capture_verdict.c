@@ -93,7 +93,7 @@ static bool is_whole(const struct capture_survey *survey)
     for (size_t i = 0; i < logs->count; i++) {
         whole = whole && logs->threads[i].head.lost_errno == 0;
     }
-    return whole;
+    return whole && capture_logs_first_gap(logs) == NULL;
 }
 
 /* ---- A result from the logs alone. ---- */
@@ -164,6 +164,16 @@ static void phrase_incomplete(struct text *text, const json_t *incomplete)
              field_integer(first, "rank"));
 }
 
+static void note_lost_middle(json_t *gaps, const struct thread_log *log)
+{
+    struct text text = {0};
+    int reason = log->head.cut_reason;
+    text_add(&text, "The log of rank %u keeps only its start and its latest calls: %s.", log->rank,
+             reason == CAPTURE_CUT_BY_CAP ? "it reached its share of --max-size"
+                                          : strerror(reason));
+    json_array_append_new(gaps, text_take(&text));
+}
+
 static void note_gaps(json_t *gaps, const struct capture_survey *survey)
 {
     const struct capture_logs *logs = survey->logs;
@@ -173,6 +183,9 @@ static void note_gaps(json_t *gaps, const struct capture_survey *survey)
         phrase_incomplete(&text, survey->incomplete);
         text_add(&text, ".");
         json_array_append_new(gaps, text_take(&text));
+    }
+    if (capture_logs_first_gap(logs) != NULL) {
+        note_lost_middle(gaps, capture_logs_first_gap(logs));
     }
     if (logs->ranks_seen < logs->rank_count) {
         text_add(&text, "Only %u of the %u ranks left a log.", logs->ranks_seen, logs->rank_count);

@@ -1,5 +1,6 @@
 #include "cli/capture.h"
 #include "cli/commands.h"
+#include "cli/partial_trace.h"
 #include "cli/report.h"
 #include "replay/diagnosis/diagnosis.h"
 
@@ -9,12 +10,16 @@ int command_explain(const struct options *options, json_t **result)
         return capture_explain_logs(options, result);
     }
     struct trace trace;
-    struct hangar_error error;
-    if (trace_open(&trace, options->trace_path, &error) != HANGAR_OK) {
-        report_notice("%s", error.text);
+    if (!partial_trace_open(&trace, options->trace_path)) {
         return EXIT_BAD_INPUT;
     }
+    if (trace_is_partial(&trace)) {
+        partial_trace_describe(&trace, options->full);
+    }
     diagnosis_print(trace.result, options->full, stdout);
+    if (trace_is_partial(&trace)) {
+        partial_trace_print_latest(trace.result, options->full);
+    }
     *result = json_incref(trace.result);
     trace_close(&trace);
     return 0;

@@ -3,6 +3,7 @@
 
 #include "cli/capture.h"
 #include "cli/commands.h"
+#include "cli/partial_trace.h"
 #include "cli/placement.h"
 #include "cli/planning.h"
 #include "cli/platform.h"
@@ -57,6 +58,9 @@ static enum job_forcing choose_forcing(const struct trace *trace, const struct o
         capture_notice_replay(trace);
         return JOB_LOOSE;
     }
+    if (trace_is_partial(trace)) {
+        return JOB_LOOSE;
+    }
     if (trace->header.protocol_revision != HANGAR_PROTOCOL_REVISION) {
         report_notice("the trace is from protocol revision %u and this Hangar has revision %d, so "
                       "the replay is loose: it forces the calls and their outcomes only",
@@ -80,6 +84,21 @@ static struct orders_death choose_death(const struct trace *trace, bool played)
     return (struct orders_death){0};
 }
 
+/* The ending that the result describes lies past the calls that can be played. */
+static bool plan_partial_replay(struct replay_plan *plan, const struct trace *trace,
+                                const struct options *options)
+{
+    if (trace->blocks.count == 0) {
+        return report_refusal("%s stops before its first call, so there is nothing to replay",
+                              options->trace_path);
+    }
+    report_notice("%s", partial_trace_limit(trace));
+    *plan = (struct replay_plan){.trace = trace,
+                                 .forcing = choose_forcing(trace, options),
+                                 .played = options->programs.count == 0};
+    return true;
+}
+
 static bool plan_replay(struct replay_plan *plan, const struct trace *trace,
                         const struct options *options)
 {
@@ -87,6 +106,9 @@ static bool plan_replay(struct replay_plan *plan, const struct trace *trace,
     if (!played && !options->unforced && capture_is_origin_of(trace)) {
         return report_refusal("a captured trace lacks the program's local calls, so it is replayed "
                               "without --program");
+    }
+    if (trace_is_partial(trace)) {
+        return plan_partial_replay(plan, trace, options);
     }
     if (trace->blocks.count > 0) {
         *plan = (struct replay_plan){.trace = trace,
@@ -179,12 +201,10 @@ bool plan_prepare_replay(struct plan *plan, struct trace_header *header, const s
 int command_replay(const struct options *options, json_t **result)
 {
     struct trace trace;
-    struct hangar_error error;
     if (!check_options(options)) {
         return EXIT_BAD_INPUT;
     }
-    if (trace_open(&trace, options->trace_path, &error) != HANGAR_OK) {
-        report_notice("%s", error.text);
+    if (!partial_trace_open(&trace, options->trace_path)) {
         return EXIT_BAD_INPUT;
     }
     struct trace_header header;

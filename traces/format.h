@@ -9,6 +9,7 @@
 #include "engine/base/status.h"
 
 #define TRACE_MAGIC "\x89HANGAR\n"
+#define TRACE_UNFINISHED_MAGIC "\x89hangar\n" /* Stands in for it until the end is written. */
 
 enum {
     TRACE_FORMAT_VERSION = 1,
@@ -23,6 +24,13 @@ enum {
     TRACE_MAX_STORED_BYTES = 256 << 20,
 };
 
+/* How much of a size cap goes to the latest calls. As much again is left for the report. */
+static inline uint64_t trace_latest_bytes(uint64_t max_bytes)
+{
+    const uint64_t most = TRACE_MAX_BLOCK_BYTES;
+    return max_bytes / 4 < most ? max_bytes / 4 : most;
+}
+
 enum trace_section_kind {
     SECTION_HEADER = 1,
     SECTION_BLOCK,
@@ -30,6 +38,9 @@ enum trace_section_kind {
     SECTION_SITES,
     SECTION_RESULT,
     SECTION_END,
+    SECTION_INTERIM_SITES,
+    SECTION_CUT,
+    SECTION_LATEST_CALLS,
 };
 
 enum {

@@ -24,6 +24,7 @@ struct scan {
     uint64_t file_bytes;
     uint64_t offset; /* Of the current section. */
     uint64_t chain;
+    json_t *interim_sites;
     XXH64_state_t *hash;
     uint8_t chunk[CHUNK_BYTES];
 };
@@ -70,7 +71,9 @@ static enum hangar_status scan_preamble(struct scan *scan)
     if (status != HANGAR_OK) {
         return status;
     }
-    if (present == 0 || memcmp(preamble, TRACE_MAGIC, present) != 0) {
+    scan->trace->unfinished =
+        present == TRACE_MAGIC_BYTES && memcmp(preamble, TRACE_UNFINISHED_MAGIC, present) == 0;
+    if (present == 0 || (!scan->trace->unfinished && memcmp(preamble, TRACE_MAGIC, present) != 0)) {
         return hangar_error_set(scan->error, HANGAR_ERR_INVALID,
                                 "%s is not a Hangar trace%s; `hangar run --record FILE` writes one",
                                 scan->path, present == 0 ? ": it is empty" : "");
@@ -83,7 +86,7 @@ static enum hangar_status scan_preamble(struct scan *scan)
     if (version > TRACE_FORMAT_VERSION) {
         return newer(scan, "format version", version);
     }
-    scan->chain = trace_checksum(preamble, sizeof(preamble));
+    scan->chain = trace_preamble_encode(preamble, version);
     scan->offset = sizeof(preamble);
     return HANGAR_OK;
 }
@@ -189,6 +192,16 @@ static enum hangar_status check_end(const struct scan *scan, const struct trace_
     return last ? HANGAR_OK : corrupt(scan, "ends the trace, but more bytes follow");
 }
 
+static enum hangar_status load_interim_sites(struct scan *scan, const struct trace_section *section)
+{
+    if (!scan->trace->unfinished) {
+        return HANGAR_OK;
+    }
+    json_decref(scan->interim_sites);
+    scan->interim_sites = NULL;
+    return load_json(scan, section, &scan->interim_sites);
+}
+
 static enum hangar_status take_section(struct scan *scan, const struct trace_section *section)
 {
     struct trace *trace = scan->trace;
@@ -208,11 +221,56 @@ static enum hangar_status take_section(struct scan *scan, const struct trace_sec
         return load_json(scan, section, &trace->result);
     case SECTION_END:
         return check_end(scan, section);
+    case SECTION_INTERIM_SITES:
+        return load_interim_sites(scan, section);
+    case SECTION_CUT:
+        trace->cut = true;
+        return HANGAR_OK;
+    case SECTION_LATEST_CALLS:
+        return index_section(scan, section, &trace->latest_calls);
     default:
         return (section->flags & SECTION_SKIPPABLE) != 0
                    ? HANGAR_OK
                    : newer(scan, "sections of kind", section->kind);
     }
+}
+
+/* Stands in for what a recording writes last. */
+static void complete_unfinished(struct scan *scan)
+{
+    struct trace *trace = scan->trace;
+    if (trace->sites == NULL) {
+        trace->sites = scan->interim_sites ? json_incref(scan->interim_sites) : json_array();
+    }
+    if (!json_is_object(trace->result)) {
+        json_decref(trace->result);
+        trace->result = json_pack(
+            "{si ss ss si ss ss sI sI ss}", "format", 1, "outcome", "error", "kind", "unfinished",
+            "exit_status", 1, "cause",
+            "The recording has no ending: Hangar was killed, or the job is still running.", "world",
+            trace->header.world, "seed", (json_int_t)trace->header.seed, "ranks",
+            (json_int_t)trace->header.rank_count, "digest", "0000000000000000");
+    }
+}
+
+/* An unfinished recording ends before the first section that is not whole. */
+static enum hangar_status scan_sections(struct scan *scan)
+{
+    enum hangar_status status = HANGAR_OK;
+    struct trace_section section = {0};
+    while (status == HANGAR_OK && section.kind != SECTION_END) {
+        status = verify_section(scan, &section);
+        if (status == HANGAR_OK) {
+            status = take_section(scan, &section);
+        } else if (scan->trace->unfinished && status != HANGAR_ERR_SYSTEM &&
+                   scan->offset > TRACE_PREAMBLE_BYTES) {
+            complete_unfinished(scan);
+            return HANGAR_OK;
+        }
+        scan->offset += TRACE_HEAD_BYTES + (uint64_t)section.stored_bytes;
+    }
+    scan->trace->unfinished = false;
+    return status;
 }
 
 static enum hangar_status scan_file(struct scan *scan)
@@ -227,15 +285,7 @@ static enum hangar_status scan_file(struct scan *scan)
     }
     scan->file_bytes = (uint64_t)file.st_size;
     enum hangar_status status = scan_preamble(scan);
-    struct trace_section section = {0};
-    while (status == HANGAR_OK && section.kind != SECTION_END) {
-        status = verify_section(scan, &section);
-        if (status == HANGAR_OK) {
-            status = take_section(scan, &section);
-        }
-        scan->offset += TRACE_HEAD_BYTES + (uint64_t)section.stored_bytes;
-    }
-    return status;
+    return status == HANGAR_OK ? scan_sections(scan) : status;
 }
 
 static int compare_entries(const void *first, const void *second)
@@ -252,18 +302,25 @@ static int compare_entries(const void *first, const void *second)
     return 0;
 }
 
+static void sort_index(struct trace_index *index)
+{
+    if (index->count > 0) {
+        qsort(index->entries, index->count, sizeof(*index->entries), compare_entries);
+    }
+}
+
 enum hangar_status trace_open(struct trace *trace, const char *path, struct hangar_error *error)
 {
     *trace = (struct trace){.fd = -1};
     struct scan scan = {.trace = trace, .path = path, .error = error, .hash = XXH64_createState()};
     enum hangar_status status = scan_file(&scan);
     XXH64_freeState(scan.hash);
+    json_decref(scan.interim_sites);
     if (status != HANGAR_OK) {
         trace_close(trace);
-    } else if (trace->blocks.count > 0) {
-        qsort(trace->blocks.entries, trace->blocks.count, sizeof(struct trace_entry),
-              compare_entries);
     }
+    sort_index(&trace->blocks);
+    sort_index(&trace->latest_calls);
     return status;
 }
 
@@ -277,6 +334,7 @@ void trace_close(struct trace *trace)
     json_decref(trace->result);
     free(trace->blocks.entries);
     free(trace->line_order.entries);
+    free(trace->latest_calls.entries);
     *trace = (struct trace){.fd = -1};
 }
 

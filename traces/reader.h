@@ -22,7 +22,16 @@ struct trace {
     json_t *sites, *result;
     struct trace_index blocks; /* By rank, thread, stream, then place in the stream. */
     struct trace_index line_order;
+    struct trace_index latest_calls; /* Of a cut trace, by rank and thread: one block for each. */
+    bool cut;                        /* The blocks hold only the start of the run. */
+    bool unfinished;                 /* The recording was killed, ran out of disk, or goes on. */
 };
+
+/* Its streams stop at no common moment, and before the ending that its result describes. */
+static inline bool trace_is_partial(const struct trace *trace)
+{
+    return trace->cut || trace->unfinished;
+}
 
 /* Verifies every checksum, in bounded memory. On failure there is nothing to close, and the status
  * tells the cause: HANGAR_ERR_INVALID for a file that is no trace, HANGAR_ERR_TRUNCATED,

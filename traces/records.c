@@ -6,10 +6,7 @@
 
 static_assert((int)OUTCOME_RECORD_COUNT <= (int)SCHEDULE_RECORD_COUNT, "one history serves both");
 
-/* A gap keeps five significant bits of its units, so that regular runs compress. */
 enum {
-    GAP_UNIT_NS = 256,
-    GAP_MANTISSA_BITS = 4,
     GAP_MAX_EXPONENT = 48
 };
 

@@ -60,6 +60,12 @@ enum {
     CALL_TAIL_MAX_BYTES = 11
 };
 
+/* A gap keeps five significant bits of its units, so that regular runs compress. */
+enum {
+    GAP_UNIT_NS = 256,
+    GAP_MANTISSA_BITS = 4
+};
+
 struct call_reader {
     struct call call;
     int64_t *arguments;

@@ -23,6 +23,7 @@ struct staged_file {
     int fd;
     int failure; /* The errno of the first write that failed. */
     enum staging staging;
+    bool lasting;
     char path[PATH_MAX];
     char interim[PATH_MAX + 64];
 };
@@ -40,7 +41,21 @@ static int standard_stream_of(const struct stat *existing)
     return -1;
 }
 
-static int open_beside(struct staged_file *file)
+static int open_lasting(struct staged_file *file)
+{
+    int fd = -1;
+    errno = EEXIST;
+    for (unsigned number = 0; fd < 0 && errno == EEXIST; number++) {
+        /* A precision of 0 prints 0 as nothing. */
+        snprintf(file->interim, sizeof(file->interim), "%s" STAGED_FILE_SUFFIX "%.0u", file->path,
+                 number);
+        fd = open(file->interim, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
+    }
+    file->staging = STAGING_NAMED;
+    return fd;
+}
+
+static int open_hidden(struct staged_file *file)
 {
     char copy[PATH_MAX];
     memcpy(copy, file->path, sizeof(copy));
@@ -52,12 +67,20 @@ static int open_beside(struct staged_file *file)
         return -1;
     }
     file->staging = STAGING_UNNAMED;
-    int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
     if (fd < 0) {
         file->staging = STAGING_NAMED;
-        fd = open(file->interim, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+        fd = open(file->interim, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
     }
     return fd;
+}
+
+/* A name may be too long to take the suffix. */
+static int open_beside(struct staged_file *file)
+{
+    int fd = file->lasting ? open_lasting(file) : -1;
+    file->lasting = fd >= 0;
+    return file->lasting ? fd : open_hidden(file);
 }
 
 static int open_staged(struct staged_file *file, const char *path)
@@ -87,9 +110,10 @@ static int open_staged(struct staged_file *file, const char *path)
     return fd;
 }
 
-struct staged_file *staged_file_open(const char *path, struct hangar_error *error)
+static struct staged_file *open_file(const char *path, bool lasting, struct hangar_error *error)
 {
     struct staged_file *file = memory_zeroed(1, sizeof(*file));
+    file->lasting = lasting;
     file->fd = open_staged(file, path);
     if (file->fd < 0) {
         hangar_error_set(error, HANGAR_ERR_SYSTEM, "cannot write %s: %s", path, strerror(errno));
@@ -100,6 +124,54 @@ struct staged_file *staged_file_open(const char *path, struct hangar_error *erro
         snprintf(file->path, sizeof(file->path), "%s", path);
     }
     return file;
+}
+
+struct staged_file *staged_file_open(const char *path, struct hangar_error *error)
+{
+    return open_file(path, false, error);
+}
+
+struct staged_file *staged_file_open_lasting(const char *path, struct hangar_error *error)
+{
+    return open_file(path, true, error);
+}
+
+const char *staged_file_path(const struct staged_file *file)
+{
+    return file->path;
+}
+
+const char *staged_file_lasting_path(const struct staged_file *file)
+{
+    return file->lasting && file->staging == STAGING_NAMED ? file->interim : NULL;
+}
+
+int staged_file_fd(const struct staged_file *file)
+{
+    return file->fd;
+}
+
+int staged_file_failure(const struct staged_file *file)
+{
+    return file->failure;
+}
+
+bool staged_file_rewind(struct staged_file *file, uint64_t length)
+{
+    if (file->staging == STAGING_DIRECT) {
+        return false;
+    }
+    bool done = ftruncate(file->fd, (off_t)length) == 0 && lseek(file->fd, 0, SEEK_END) >= 0;
+    file->failure = done ? 0 : errno;
+    return done;
+}
+
+void staged_file_overwrite(struct staged_file *file, uint64_t offset, const void *bytes,
+                           size_t length)
+{
+    if (file->failure == 0 && pwrite(file->fd, bytes, length, (off_t)offset) < 0) {
+        file->failure = errno;
+    }
 }
 
 void staged_file_write(struct staged_file *file, const void *bytes, size_t length)
@@ -138,12 +210,21 @@ enum hangar_status staged_file_commit(struct staged_file *file, struct hangar_er
         file->failure = errno;
     }
     enum hangar_status status = HANGAR_OK;
+    const char *kept = staged_file_lasting_path(file);
     if (file->failure != 0) {
-        status = hangar_error_set(error, HANGAR_ERR_SYSTEM, "cannot write %s: %s", file->path,
-                                  strerror(file->failure));
+        status = hangar_error_set(error, HANGAR_ERR_SYSTEM, "cannot write %s: %s%s%s", file->path,
+                                  strerror(file->failure),
+                                  kept != NULL ? "; what was written is in " : "",
+                                  kept != NULL ? kept : "");
     }
-    staged_file_discard(file);
+    (kept != NULL ? staged_file_abandon : staged_file_discard)(file);
     return status;
+}
+
+void staged_file_abandon(struct staged_file *file)
+{
+    close(file->fd);
+    free(file);
 }
 
 void staged_file_discard(struct staged_file *file)

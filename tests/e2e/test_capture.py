@@ -4,35 +4,23 @@ import signal
 import subprocess
 
 import pytest
+from capturing import LAUNCHERS, build_for_each_mpi, environment
 from harness import PROGRAMS, count, finish, line_of
 
 HANG = 110
 UNSUPPORTED_OPERATION = 44
 SOURCE = "capture_cases.c"
-LAUNCHERS = {
-    "openmpi": ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "pml", "ob1",
-                "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo",
-                "--mca", "mpi_yield_when_idle", "1", "--mca", "odls_base_sigkill_timeout", "0"],
-    "mpich": ["mpirun.mpich", "-iface", "lo"],
-}
 both = pytest.mark.parametrize("mpi", LAUNCHERS)
 
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("capture")
-    subprocess.run(["cc", "-shared", "-fPIC", PROGRAMS / "capture_yield.c", "-o",
-                    folder / "yield.so"], check=True)
-    for mpi in LAUNCHERS:
-        subprocess.run([f"mpicc.{mpi}", "-g", "-w", "-pthread", PROGRAMS / SOURCE,
-                        "-o", folder / mpi], check=True)
-    return folder
+    return build_for_each_mpi(SOURCE, tmp_path_factory.mktemp("capture"))
 
 
 @pytest.fixture
 def env(built, tmp_path):
-    return {"LD_PRELOAD": str(built / "yield.so"), "UCX_TLS": "self,sm", "TMPDIR": str(tmp_path),
-            "HWLOC_COMPONENTS": "-linuxio,-pci,-opencl,-gl", "OPENBLAS_NUM_THREADS": "1"}
+    return environment(built, tmp_path)
 
 
 @pytest.fixture
@@ -145,8 +133,11 @@ def test_fortran_is_refused_by_name_and_still_runs(hangar, capture):
 def test_a_log_that_cannot_grow_leaves_the_job_alone(hangar, capture):
     result = capture("mpich", 1, "full").expect(0)
     assert "done" in result.stdout
-    assert result.json["capture"]["gaps"] == ["The log of rank 0 stops early: File too large."]
-    assert hangar("replay", "job.trace").expect(0).json["calls"] == result.json["calls"] > 1000
+    assert result.json["capture"]["gaps"] == [
+        "The log of rank 0 keeps only its start and its latest calls: File too large."]
+    assert 1000 < hangar("replay", "job.trace").expect(0).json["calls"] < result.json["calls"]
+    [latest] = hangar("explain", "job.trace").expect(0).json["latest"]
+    assert latest["calls"][-1]["call"] == "MPI_Finalize()"
 
 
 def test_a_killed_rank_loses_nothing(hangar, capture):
@@ -173,6 +164,39 @@ def test_a_running_job_is_explained_and_its_logs_outlive_everything(hangar, buil
     assert "another capture's logs" in hangar("capture", "-o", "job.trace", "true").expect(2).stderr
     assert places(hangar("capture", "-o", "job.trace").expect(0)) == expected
     assert (hangar.folder / "job.trace").is_file()
+
+
+REMOTE_SHELL = """#!/bin/sh
+# Stands in for ssh: runs the command here, with none of the caller's environment.
+while [ "${{1#-}}" != "$1" ]; do shift; done
+echo "$1" >> {folder}/visited
+mkdir -p {folder}/$1
+scratch={folder}/$1
+shift
+exec env -i PATH=/usr/bin:/bin HOME={folder} TMPDIR=$scratch HWLOC_COMPONENTS={hwloc} sh -c "$*"
+"""
+REMOTE_LINES = {
+    "openmpi": "mpirun.openmpi --allow-run-as-root --mca plm_rsh_agent {shell} --mca pml ob1"
+               " --mca btl self,tcp --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo"
+               " --mca rtc ^hwloc -x UCX_TLS --host {hosts}",
+    "mpich": "mpirun.mpich -iface lo -launcher ssh -launcher-exec {shell} -hosts {hosts}",
+}
+
+
+@pytest.mark.parametrize("mpi, files", [("openmpi", "none"), ("openmpi", os.devnull),
+                                        ("mpich", "none")])
+def test_ranks_on_other_hosts_need_no_flags(hangar, built, env, mpi, files):
+    env["OMPI_MCA_mca_base_param_files"] = files
+    hosts = ["127.0.0.2", "127.0.0.3"]
+    shell = hangar.folder / "remote-shell"
+    shell.write_text(REMOTE_SHELL.format(folder=hangar.folder, hwloc=env["HWLOC_COMPONENTS"]))
+    shell.chmod(0o755)
+    launcher = REMOTE_LINES[mpi].format(shell=shell, hosts=",".join(hosts)).split()
+    captured = hangar("capture", "-o", "job.trace", "--", *launcher, "-np", 2, built / mpi,
+                      "exchange", 8, env=env).expect(0)
+    assert sorted((hangar.folder / "visited").read_text().split()) == hosts
+    assert (captured.json["ranks"], captured.json["capture"]["gaps"]) == (2, [])
+    assert hangar("replay", "job.trace").expect(0).json["calls"] == captured.json["calls"] == 8
 
 
 def test_bad_input_and_jobs_without_mpi(hangar):

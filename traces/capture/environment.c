@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "traces/capture/handles.h"
+#include "traces/format.h"
 
 /* So that the program's children make their own choice of a recorder. */
 __attribute__((constructor)) static void restore_environment(void)
@@ -79,6 +80,17 @@ static void describe_process(struct capture_head *head)
     gethostname(head->host, sizeof(head->host) - 1);
 }
 
+/* A trace fills only part of its cap with calls, so the ranks share that part. */
+static void apply_cap(struct capture_head *head)
+{
+    const char *text = getenv(CAPTURE_CAP_VARIABLE);
+    head->max_bytes = text != NULL ? strtoull(text, NULL, 10) : 0;
+    if (head->max_bytes != 0) {
+        uint64_t shared = head->max_bytes - 2 * trace_latest_bytes(head->max_bytes);
+        capture_log_set_cap(shared / head->rank_count);
+    }
+}
+
 /* A rank knows its number only once MPI_Init has returned, so the call is logged then. */
 static int begin(int code, const void *caller)
 {
@@ -95,6 +107,7 @@ static int begin(int code, const void *caller)
     if (rank == 0) {
         read_limits(&head, level);
     }
+    apply_cap(&head);
     handles_init();
     recorder_start(folder, rank, &head);
     struct recorder *recorder = recorder_enter(CALL_MPI_INIT_THREAD, caller);

@@ -28,6 +28,58 @@ static void set_state(struct recorder *recorder, enum capture_state state)
     atomic_store_explicit(&recorder->log.head->state, state, memory_order_release);
 }
 
+/* ---- Sites. ---- */
+
+struct site {
+    uint64_t logged_turn;
+    size_t count;
+    int64_t values[]; /* Of its entry. */
+};
+
+static struct site *locate_site(const char *address, int64_t number)
+{
+    char path[PATH_MAX] = "";
+    Dl_info info;
+    struct link_map *module = NULL;
+    bool known = dladdr1(address, &info, (void **)&module, RTLD_DL_LINKMAP) != 0;
+    if (!known || realpath(module->l_name[0] ? module->l_name : "/proc/self/exe", path) == NULL) {
+        strcpy(path, "unknown");
+    }
+    size_t count = CAPTURE_SITE_FIELDS + strlen(path);
+    struct site *site = memory_zeroed(1, sizeof(*site) + count * sizeof(int64_t));
+    site->logged_turn = UINT64_MAX;
+    site->count = count;
+    site->values[CAPTURE_SITE_NUMBER] = number;
+    site->values[CAPTURE_SITE_ADDRESS] = known ? (int64_t)((uintptr_t)address - module->l_addr) : 0;
+    for (size_t i = CAPTURE_SITE_FIELDS; i < count; i++) {
+        site->values[i] = (unsigned char)path[i - CAPTURE_SITE_FIELDS];
+    }
+    return site;
+}
+
+static int64_t site_of(struct recorder *recorder)
+{
+    struct site *site = map_get(&recorder->sites, (uintptr_t)recorder->caller);
+    if (site == NULL) {
+        site = locate_site((const char *)recorder->caller - 1, (int64_t)recorder->sites.count + 1);
+        map_put(&recorder->sites, (uintptr_t)recorder->caller, site);
+    }
+    if (site->logged_turn != recorder->log.turns) {
+        capture_log_append(&recorder->log, ENTRY_SITE, NULL, 0, site->values, site->count);
+        site->logged_turn = recorder->log.turns;
+    }
+    return site->values[CAPTURE_SITE_NUMBER];
+}
+
+static void forget_sites(struct recorder *recorder)
+{
+    struct site *site = NULL;
+    for (size_t cursor = 0; (site = map_next(&recorder->sites, &cursor)) != NULL;) {
+        free(site);
+    }
+    map_clear(&recorder->sites);
+}
+
 /* ---- Threads. ---- */
 
 static void end_thread(void *argument)
@@ -36,7 +88,7 @@ static void end_thread(void *argument)
     recorder->log.head->ended_at = process.first_head->used_bytes;
     set_state(recorder, CAPTURE_ENDED);
     capture_log_close(&recorder->log);
-    map_clear(&recorder->sites);
+    forget_sites(recorder);
     free(recorder->arguments);
     free(recorder->scratch);
     free(recorder);
@@ -61,11 +113,10 @@ static struct recorder *begin_thread(void)
     struct capture_log log;
     uint32_t thread = process.thread_count++;
     snprintf(path, sizeof(path), "%s/%d.%u", process.folder, process.rank, thread);
-    if (!capture_log_open(&log, path)) {
+    if (!capture_log_open(&log, path, &process.head)) {
         fail_to_open(errno);
         return NULL;
     }
-    memcpy(log.head, &process.head, sizeof(process.head));
     log.head->born_at = thread > 0 ? process.first_head->returned_bytes : 0;
     log.head->magic = CAPTURE_MAGIC;
     own = memory_zeroed(1, sizeof(*own));
@@ -173,34 +224,14 @@ void *recorder_scratch(struct recorder *recorder, size_t bytes)
 
 /* ---- Logging it. ---- */
 
-static void log_site(struct recorder *recorder, const char *address)
+/* A trace keeps no more of a gap than this, and the rest would not compress. */
+static int64_t round_gap(int64_t gap_ns)
 {
-    char path[PATH_MAX] = "";
-    Dl_info info;
-    struct link_map *module = NULL;
-    bool known = dladdr1(address, &info, (void **)&module, RTLD_DL_LINKMAP) != 0;
-    if (!known || realpath(module->l_name[0] ? module->l_name : "/proc/self/exe", path) == NULL) {
-        strcpy(path, "unknown");
+    int shift = __builtin_ctz(GAP_UNIT_NS);
+    while (gap_ns >> (shift + GAP_MANTISSA_BITS + 1) > 0) {
+        shift++;
     }
-    int64_t offset = known ? (int64_t)((uintptr_t)address - module->l_addr) : 0;
-    size_t length = strlen(path);
-    int64_t *letters = memory_zeroed(length, sizeof(*letters));
-    for (size_t i = 0; i < length; i++) {
-        letters[i] = (unsigned char)path[i];
-    }
-    capture_log_append(&recorder->log, ENTRY_SITE, &offset, 1, letters, length);
-    free(letters);
-}
-
-static int64_t site_of(struct recorder *recorder)
-{
-    intptr_t site = (intptr_t)map_get(&recorder->sites, (uintptr_t)recorder->caller);
-    if (site == 0) {
-        site = (intptr_t)recorder->sites.count + 1;
-        map_put(&recorder->sites, (uintptr_t)recorder->caller, (void *)site);
-        log_site(recorder, (const char *)recorder->caller - 1);
-    }
-    return site;
+    return gap_ns >> shift << shift;
 }
 
 static void keep_only_name(struct recorder *recorder)
@@ -222,7 +253,7 @@ static void log_call(struct recorder *recorder)
     int64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
     int64_t fields[] = {recorder->kind,
                         site_of(recorder),
-                        now_ns - recorder->returned_ns,
+                        round_gap(now_ns - recorder->returned_ns),
                         recorder->makes_request,
                         (int64_t)recorder->buffer_count,
                         (intptr_t)recorder->buffers[0],

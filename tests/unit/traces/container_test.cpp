@@ -159,7 +159,7 @@ protected:
     fs::path folder, path;
     json_t *description{}, *sites{}, *result{};
     trace_header header{};
-    trace opened{-1, {}, nullptr, nullptr, {}, {}};
+    trace opened{-1, {}, nullptr, nullptr, {}, {}, {}, false, false};
     hangar_error error{};
 };
 
