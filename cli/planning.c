@@ -6,6 +6,7 @@
 
 #include "cli/exports.h"
 #include "cli/faults.h"
+#include "cli/launch/recorder.h"
 #include "cli/platform.h"
 #include "cli/program.h"
 #include "cli/rank_states.h"
@@ -129,7 +130,7 @@ int plan_execute(const struct plan *plan, const struct options *options,
     struct trace_writer *writer = NULL;
     struct launch_outcome outcome;
     if ((options->record_path != NULL &&
-         (writer = trace_writer_open(options->record_path, plan->header, &error)) == NULL) ||
+         (writer = recorder_open(options, plan->header, &error)) == NULL) ||
         launch_job(plan, writer, &outcome, &error) != HANGAR_OK) {
         trace_writer_discard(writer);
         report_notice("%s", error.text);
@@ -140,7 +141,7 @@ int plan_execute(const struct plan *plan, const struct options *options,
     }
     /* The trace is safe before anything is printed to a stream that may have stalled. */
     bool lost = writer != NULL &&
-                trace_writer_finish(writer, outcome.sites, outcome.result, &error) != HANGAR_OK;
+                recorder_finish(writer, outcome.sites, outcome.result, &error) != HANGAR_OK;
     json_decref(outcome.sites);
     faults_notice_unused(plan, outcome.result);
     print_ending(plan, options, &outcome);
