@@ -68,10 +68,11 @@ static void lay_out_images(const struct sim_config *config)
 }
 
 /* Nothing within one host passes through SimGrid, and its libraries double the cost of a fork. */
-static void build_network(const struct sim_config *config)
+static void build_network(struct sim_config *config)
 {
     bool needs_simgrid = config->host_count > 1 || config->platform_path != NULL;
     sim_hosts_init(config);
+    config->every_packet_is_a_flow |= sim_platform_wants_flows();
     sim_channels_init(config);
     if (needs_simgrid) {
         sim_platform_start();

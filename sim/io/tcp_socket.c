@@ -247,6 +247,7 @@ static int set_option(struct sim_file *file, int level, int option, const void *
     switch (OPTION(level, option)) {
     case OPTION(SOL_SOCKET, SO_SNDBUF):
         settings->send_bytes = buffer_bytes(number, MIN_SEND_BYTES);
+        settings->send_bytes_is_fixed = true;
         sim_file_notify(file, POLLOUT);
         return 0;
     case OPTION(SOL_SOCKET, SO_RCVBUF):

@@ -52,6 +52,9 @@ static void travel(struct sim_channel *channel, struct sim_transfer *transfer, u
 {
     uint64_t latency_ns = channel->route.latency_ns;
     uint64_t arrival_ns = left_ns + latency_ns + sim_random_below(latency_ns / JITTER_DIVISOR + 1);
+    if (channel->spread_ns > 0 && transfer->bytes > MAX_SHORT_CUT_BYTES) {
+        arrival_ns += sim_random_below(channel->spread_ns);
+    }
     transfer->arrival_ns = sim_max(arrival_ns, channel->last_arrival_ns);
     channel->last_arrival_ns = transfer->arrival_ns;
     sim_traffic_note(channel->flow.network, channel->flow.from, channel->flow.to, transfer->bytes,

@@ -39,6 +39,11 @@ const struct spec *sim_platform_spec(void)
     return &spec;
 }
 
+bool sim_platform_wants_flows(void)
+{
+    return spec.every_packet_is_a_flow;
+}
+
 void sim_platform_start(void)
 {
     Dl_info self;

@@ -11,6 +11,9 @@ const struct spec *sim_platform_read(const struct sim_config *config);
 
 const struct spec *sim_platform_spec(void);
 
+/* Whether the description that was read says `short_cuts: false`. */
+bool sim_platform_wants_flows(void);
+
 /* Loads SimGrid. Comes before the simulator installs its signal handlers. */
 void sim_platform_start(void);
 

@@ -8,7 +8,8 @@
 struct sim_segment {
     struct sim_transfer transfer; /* Its node also links the segment into a queue. */
     void *sender;
-    size_t start, end, capacity; /* Unread data lies between start and end. */
+    void (*deliver)(struct sim_transfer *transfer); /* Once the receiving host is awake. */
+    size_t start, end, capacity;                    /* Unread data lies between start and end. */
     char data[];
 };
 

@@ -12,6 +12,8 @@
 #include "sim/core/random.h"
 
 #define DEFAULT_SEND_BYTES (2560 * SIM_KIB)
+#define MIN_TUNED_SEND_BYTES 87040
+#define QUEUED_NS (1 << 20)
 #define DEFAULT_RECEIVE_BYTES (128 * SIM_KIB)
 #define MAX_TUNED_RECEIVE_BYTES (6144 * SIM_KIB)
 #define HEADER_BYTES 66
@@ -31,6 +33,17 @@ struct sim_tcp *sim_tcp_create(size_t host)
     sim_queue_init(&tcp->unsent);
     sim_queue_init(&tcp->received);
     return tcp;
+}
+
+/* Linux keeps about a millisecond of data queued below a socket, and lets the buffer grow to twice
+ * what is outstanding. So on a slow link a sender cannot run far ahead of its data. */
+void sim_tcp_tune_send_buffer(struct sim_tcp *tcp)
+{
+    const struct sim_route *route = &tcp->channel.route;
+    double bytes = 2 * route->bytes_per_ns * (double)(QUEUED_NS + 2 * route->latency_ns);
+    if (!tcp->settings.send_bytes_is_fixed && bytes < DEFAULT_SEND_BYTES) {
+        tcp->settings.send_bytes = sim_max((size_t)bytes, MIN_TUNED_SEND_BYTES);
+    }
 }
 
 static bool is_finished(const struct sim_tcp *tcp)
@@ -80,10 +93,10 @@ static void launch(struct sim_tcp *tcp, struct sim_segment *segment,
     size_t packets = sim_max(1, (segment->end + SIM_TCP_MSS_BYTES - 1) / SIM_TCP_MSS_BYTES);
     segment->sender = tcp;
     segment->transfer.bytes = segment->end + packets * HEADER_BYTES;
-    segment->transfer.arrive = arrive;
+    segment->deliver = arrive;
     tcp->flying_packets++;
     tcp->flying_bytes += segment->end;
-    sim_channel_send(&tcp->channel, &segment->transfer);
+    sim_tcp_host_send(&tcp->channel, segment);
 }
 
 void sim_tcp_send_control(struct sim_tcp *tcp, void (*arrive)(struct sim_transfer *))

@@ -24,7 +24,7 @@ enum sim_tcp_state {
 /* What a socket's options set, and what an accepted socket takes from its listener. */
 struct sim_tcp_settings {
     size_t send_bytes, receive_bytes;
-    bool receive_bytes_is_fixed;
+    bool send_bytes_is_fixed, receive_bytes_is_fixed;
     bool reuses_address;
     bool resets_on_close;
     bool has_no_delay;

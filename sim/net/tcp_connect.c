@@ -50,6 +50,7 @@ static void admit(struct sim_tcp *listener, struct sim_tcp *client)
     server->peer = client;
     client->peer = server;
     sim_channel_open_on(&server->channel, client->channel.flow.network, server->host, client->host);
+    sim_tcp_tune_send_buffer(server);
     sim_tcp_send_control(server, on_syn_ack);
     list_push_back(&listener->unaccepted, &server->unaccepted);
     listener->unaccepted_count++;
@@ -121,6 +122,7 @@ int sim_tcp_connect(struct sim_tcp *tcp, struct sim_endpoint remote)
         follow_up(tcp, NEIGHBOUR_TIMEOUT_NS, EHOSTUNREACH);
     } else {
         sim_channel_open_on(&tcp->channel, path.network, tcp->host, path.host);
+        sim_tcp_tune_send_buffer(tcp);
         sim_tcp_send_control(tcp, on_syn);
     }
     return 0;

@@ -6,6 +6,12 @@
 
 #define SIM_TCP_MSS_BYTES ((size_t)1448)
 
+/* Once its channel is open. */
+void sim_tcp_tune_send_buffer(struct sim_tcp *tcp);
+
+/* Sends a segment through the platform's `burst` and `wakeup`. */
+void sim_tcp_host_send(struct sim_channel *channel, struct sim_segment *segment);
+
 /* Sends what the window and Nagle's algorithm allow. */
 void sim_tcp_transmit(struct sim_tcp *tcp);
 

@@ -135,7 +135,10 @@ static void charge_for_receives(const struct ibv_wc *completions, int count)
 {
     for (int i = 0; i < count && sim_self != NULL; i++) {
         if (completions[i].status == IBV_WC_SUCCESS && (completions[i].opcode & IBV_WC_RECV) != 0) {
-            sim_spend_ns(sim_host_machine(sim_self->process->host)->receive_overhead_ns);
+            const struct spec_machine *machine = sim_host_machine(sim_self->process->host);
+            size_t bytes = completions[i].opcode == IBV_WC_RECV ? completions[i].byte_len : 0;
+            sim_spend_ns(machine->receive_overhead_ns +
+                         sim_host_time_ns(bytes, machine->copy_bytes_per_ns));
         }
     }
 }

@@ -110,11 +110,25 @@ static void enqueue(struct sim_qp *qp, const struct ibv_send_wr *request)
     }
 }
 
+/* What goes by send and receive is copied through registered buffers, and RDMA is not. */
+static void charge_for_sends(const struct sim_qp *qp, const struct ibv_send_wr *request)
+{
+    const struct spec_machine *machine = sim_host_machine(sim_self->process->host);
+    uint64_t bytes = 0;
+    for (; request != NULL && machine->copy_bytes_per_ns > 0; request = request->next) {
+        if ((request->opcode == IBV_WR_SEND || request->opcode == IBV_WR_SEND_WITH_IMM) &&
+            check_request(qp, request) == 0) {
+            bytes += sim_pieces_bytes(pieces_of(request));
+        }
+    }
+    sim_spend_ns(machine->send_overhead_ns + sim_host_time_ns(bytes, machine->copy_bytes_per_ns));
+}
+
 int sim_qp_post_send(struct ibv_qp *verbs, struct ibv_send_wr *request,
                      struct ibv_send_wr **refused)
 {
     if (sim_call_begin()) {
-        sim_spend_ns(sim_host_machine(sim_self->process->host)->send_overhead_ns);
+        charge_for_sends(sim_qp_of(verbs), request);
     }
     struct sim_qp *qp = sim_qp_of(verbs);
     int error = 0;

@@ -74,7 +74,9 @@ def test_pairing(hangar, job, first, second, links):
 
 def test_a_long_message_is_striped_by_speed(hangar, job):
     for options, gbps in [([], 4), (mca(if_include="eth0"), 1)]:
-        run = hangar("run", *job(RAILS, *options, pattern=("shift", 1, 4000000))).expect(0)
+        # In a ring of three no connection carries data both ways, behind which a reply could wait.
+        ring = job(RAILS, *options, ranks=3, pattern=("shift", 1, 4000000))
+        run = hangar("run", *ring).expect(0)
         assert float(run.stdout) == pytest.approx(32000 / gbps * 1514 / 1448, rel=0.06)
 
 

@@ -153,6 +153,8 @@ static bool read_machine(const struct section *section, struct spec_machine *mac
            section_time(section, "send_overhead", &machine->send_overhead_ns) &&
            section_time(section, "receive_overhead", &machine->receive_overhead_ns) &&
            section_rate(section, "copy_bandwidth", &machine->copy_bytes_per_ns) &&
+           section_time(section, "wakeup", &machine->wakeup_ns) &&
+           section_size(section, "burst", &machine->burst_bytes) &&
            section_time(section, "registration_overhead", &machine->registration_overhead_ns) &&
            section_rate(section, "registration_bandwidth", &machine->registration_bytes_per_ns) &&
            (interfaces == NULL ||

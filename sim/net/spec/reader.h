@@ -12,7 +12,7 @@
         "switches_per_group", "global_links", "dimensions"
 #define SPEC_MACHINE_KEYS \
     "cores", "interfaces", "max_ports", "send_overhead", "receive_overhead", "copy_bandwidth", \
-        "registration_overhead", "registration_bandwidth"
+        "wakeup", "burst", "registration_overhead", "registration_bandwidth"
 
 struct reader {
     struct spec *spec;
@@ -84,6 +84,7 @@ const yaml_node_t *section_get(const struct section *section, const char *key);
 bool section_count(const struct section *section, const char *key, uint32_t most, uint32_t *count);
 bool section_time(const struct section *section, const char *key, uint64_t *ns);
 bool section_rate(const struct section *section, const char *key, double *bytes_per_ns);
+bool section_size(const struct section *section, const char *key, uint64_t *bytes);
 bool section_sentence(const struct section *section, const char *key, char **copy);
 
 /* ---- network.c ---- */

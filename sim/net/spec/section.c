@@ -186,6 +186,14 @@ bool section_rate(const struct section *section, const char *key, double *bytes_
                "a rate above 0 with its unit, such as 100Gbps (bits) or 12.5 GB/s (bytes)");
 }
 
+bool section_size(const struct section *section, const char *key, uint64_t *bytes)
+{
+    const yaml_node_t *node = section_get(section, key);
+    return node == NULL || units_parse_size(node_text(node), bytes) ||
+           reader_reject(section->reader, node, key,
+                         "a size in bytes, such as 3000, 32kB or 1 MiB");
+}
+
 /* It may come in a stranger's trace, and goes to the terminal. */
 bool section_sentence(const struct section *section, const char *key, char **copy)
 {

@@ -50,6 +50,8 @@ struct spec_machine {
     uint32_t max_ports; /* 0 for no cap. */
     uint64_t send_overhead_ns, receive_overhead_ns;
     double copy_bytes_per_ns; /* 0 when copying is free. */
+    uint64_t wakeup_ns;
+    uint64_t burst_bytes; /* 0 unless a token bucket shapes its link. */
     uint64_t registration_overhead_ns;
     double registration_bytes_per_ns; /* 0 when the size costs nothing. */
     struct spec_interface interfaces[SPEC_MAX_INTERFACES];

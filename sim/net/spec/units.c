@@ -9,6 +9,7 @@
 
 #define NS_PER_SECOND 1e9
 #define LONGEST_NS (3600 * NS_PER_SECOND)
+#define LARGEST_BYTES 1e12
 #define FASTEST_BITS_PER_SECOND 1e15
 
 struct unit {
@@ -78,6 +79,18 @@ bool units_parse_rate(const char *text, double *bytes_per_ns)
     bits_per_second *= factor_of(text, bits, ARRAY_LENGTH(bits));
     *bytes_per_ns = bits_per_second / 8 / NS_PER_SECOND;
     return bits_per_second >= 1 && bits_per_second <= FASTEST_BITS_PER_SECOND;
+}
+
+bool units_parse_size(const char *text, uint64_t *bytes)
+{
+    double number = 0;
+    if (!take_number(&text, &number)) {
+        return false;
+    }
+    number *= take_prefix(&text);
+    bool is_valid = (*text == '\0' || strcmp(text, "B") == 0) && number <= LARGEST_BYTES;
+    *bytes = is_valid ? (uint64_t)llround(number) : 0;
+    return is_valid;
 }
 
 bool units_parse_time(const char *text, uint64_t *ns)

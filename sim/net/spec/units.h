@@ -8,6 +8,9 @@
 /* "100Gbps", "100 Gbit/s", "12.5 GB/s", "1GiB/s". From 1 bit/s to 1 Pbit/s. */
 bool units_parse_rate(const char *text, double *bytes_per_ns);
 
+/* "3000", "32kB", "1 MiB". Up to a terabyte. */
+bool units_parse_size(const char *text, uint64_t *bytes);
+
 /* "2us", "0.6 µs", "1ms", "0". Up to an hour. */
 bool units_parse_time(const char *text, uint64_t *ns);
 
