@@ -24,8 +24,9 @@
 #define ROUND_NS (10 * NS_PER_MS)
 #define MOST_WATCHED_IN_A_ROUND_NS (100 * NS_PER_MS)
 #define SETTLE_NS (300 * NS_PER_MS)
-#define LAST_WORDS_NS (5 * NS_PER_SECOND) /* How long a relay may be silent once the job is over. \
-                                           */
+#define LAST_WORDS_NS \
+    (5 * NS_PER_SECOND) /* How long a relay may be silent once the job is over. \
+                         */
 
 struct node {
     struct head *head;
@@ -57,9 +58,10 @@ struct head {
     int reap_fd;
 };
 
+/* Once the job is interrupted, a rank is shown where it was, even if the signal has ended it. */
 static void note_exit(struct head *head, uint32_t rank, int wait_status)
 {
-    if (!head->fates[rank].known) {
+    if (!head->fates[rank].known && orders_of(head->launch->board)->interrupt_signal == 0) {
         head->fates[rank] = (struct fate){true, wait_status};
         head->exited[head->exited_count++] = rank;
         eventfd_write(head->reap_fd, 1);

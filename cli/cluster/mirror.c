@@ -181,6 +181,7 @@ static void offer_rank(struct mirror *mirror, struct tie *tie, uint32_t number, 
     struct board_rank rank;
     copy_words(&rank, board_rank(board, number), sizeof(rank));
     rank.messages_due = 0;
+    rank.spun_on_core = 0; /* Ranks on the head would take it for one of their cores. */
     rank.collective_logs = last ? rank.collective_logs : 0;
     board_for_each (const struct board_thread, thread, board, rank.threads) {
         offer_thread(mirror, tie, thread);

@@ -89,16 +89,13 @@ static void start(struct relay *relay)
     }
 }
 
-/* Returns how many. */
+/* Returns how many. Slurm's signal reaches the ranks too, and their deaths then explain nothing. */
 static size_t reap(struct relay *relay, struct rank_exit *exits)
 {
-    const struct board *board = relay->launch.board;
     struct rank_exit *next = exits;
-    for (; residents_reap(&relay->residents, &next->rank, &next->wait_status); next++) {
-        board_for_each (struct board_thread, thread, board,
-                        board_rank(board, next->rank)->threads) {
-            thread->ended = true;
-        }
+    while (interrupt_signal == 0 &&
+           residents_reap(&relay->residents, &next->rank, &next->wait_status)) {
+        next++;
     }
     return (size_t)(next - exits);
 }

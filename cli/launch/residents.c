@@ -151,7 +151,7 @@ static size_t signal_uninspected(const struct residents *residents, int signal)
     for (uint32_t child = 0; child < residents->count; child++) {
         const struct board_rank *rank = board_rank(board, residents->ranks[child]);
         board_for_each (struct board_thread, thread, board, rank->threads) {
-            count += !thread->ended && !thread->inspected &&
+            count += !residents->keeper.reaped[child] && !thread->ended && !thread->inspected &&
                      tgkill(rank->os_id, thread->os_id, signal) == 0;
         }
     }

@@ -142,6 +142,16 @@ def test_findings_gather_what_several_nodes_know(cluster, program):
         ("unreceived-message", 2)}
 
 
+@pytest.mark.parametrize("source, mode, kind", [
+    ("hang_mistakes.c", "polling", "livelock"),
+    ("detect_messages.c", "mismatches", "collective-mismatch")])
+def test_the_diagnosis_is_that_of_one_machine(cluster, hangar, program, source, mode, kind):
+    job = ["--patience", 1, program(source), mode]
+    spread = run(cluster, *job, ranks=3, hosts=",".join(NODES)).json
+    together = hangar(*RUN[1:], "--host", ",".join(NODES), *job).json
+    assert (spread["kind"], spread["cause"]) == (kind, together["cause"])
+
+
 def test_a_killed_rank_is_reported_and_replays(cluster, hangar, program):
     job = start_until_ready(cluster, program("cli_job.c"), "busy")
     [victim] = cluster.nodes["bee"].find("cli_job", "HANGAR_RANK=3")
@@ -158,10 +168,11 @@ def test_a_timeout_shows_every_node(cluster, program):
 
 
 def test_old_news_from_a_node_is_not_taken_for_a_deadlock(cluster, program):
-    """The relay stops while its rank waits for rank 0, which then comes to wait for that rank."""
+    """The relay stops while its rank waits for rank 0, which then sends and waits in turn.
+    The head's copy says that the message lies unread, for longer than the watcher's patience."""
     go = cluster.folder / "go"
-    job = start_until_ready(cluster, program("cluster_job.c"), "hand-over", go, ranks=2,
-                            hosts="ant:1,bee:1")
+    job = start_until_ready(cluster, "--patience", 0.5, program("cluster_job.c"), "hand-over", go,
+                            ranks=2, hosts="ant:1,bee:1")
     time.sleep(0.3)
     [relay] = cluster.nodes["bee"].find("hangar")
     os.kill(relay, signal.SIGSTOP)
@@ -174,13 +185,26 @@ def test_old_news_from_a_node_is_not_taken_for_a_deadlock(cluster, program):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_ending_mpirun_leaves_a_trace_and_no_process(cluster, hangar, program, number):
-    job = start_until_ready(cluster, program("cli_job.c"), "sleep", 100)
+    job = start_until_ready(cluster, program("cli_job.c"), "sleep", 100,
+                            launcher=["--mca", "odls_base_sigkill_timeout", 3])
     job.send_signal(number)
     finish(job, 60)
     wait_for(lambda: not cluster.leftovers())
     result = result_of(cluster, job)
     assert result.json["kind"] == "interrupted"
     assert hangar("replay", cluster.results / "job.trace").json["digest"] == result.json["digest"]
+
+
+def test_a_signal_to_every_process_shows_where_all_ranks_were(cluster, program):
+    """As Slurm ends a job that has reached its time limit."""
+    job = start_until_ready(cluster, program("cli_job.c"), "sleep", 100)
+    for name in ["hangar", "cli_job"]:
+        for pid in [pid for node in NODES for pid in cluster.nodes[node].find(name)]:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGTERM)
+    result = result_of(cluster, job).expect(143)
+    assert result.json["kind"] == "interrupted"
+    assert [wait["rank"] for wait in result.json["waits"]] == list(range(5))
 
 
 def test_a_killed_head_leaves_no_process(cluster, program):
@@ -257,9 +281,11 @@ def test_strangers_are_dropped_by_both_listeners(cluster, program):
         result_of(cluster, job).expect(0)
 
 
-def test_a_refusal_is_given_once_and_ends_every_process(cluster, program):
-    result = run(cluster, "--mca", "btl_tcp_links", "many", program("cli_job.c")).expect(2)
-    assert result.stderr.count("hangar:") == 1
+@pytest.mark.parametrize("name, value", [("btl_tcp_links", "many"), ("oob_tcp_if_include", "ib9")])
+def test_a_refusal_is_given_once_and_ends_every_process(cluster, program, name, value):
+    result = run(cluster, program("cli_job.c"), launcher=["env", f"OMPI_MCA_{name}={value}"])
+    [refusal] = [line for line in result.expect(2).stderr.splitlines() if "hangar:" in line]
+    assert name in refusal and value in refusal
 
 
 def test_a_program_that_one_node_lacks_is_refused(cluster, program):
