@@ -209,16 +209,19 @@ static int dial(int fd, const struct invitation *invitation, in_addr_t address, 
     return send(fd, &answer, sizeof(answer), MSG_NOSIGNAL) == sizeof(answer) ? 0 : errno;
 }
 
+/* Where nothing answered, the head may only be busy, so the addresses are tried again. */
 int meeting_attend(const struct invitation *invitation, uint32_t rank, in_addr_t *address)
 {
     int cause = 0;
-    for (size_t i = 0; i < invitation->address_count; i++) {
-        *address = invitation->addresses[i];
+    bool unanswered = false;
+    for (size_t i = 0; i < (unanswered ? MEETING_MOST_ADDRESSES : invitation->address_count); i++) {
+        *address = invitation->addresses[i % invitation->address_count];
         int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
         cause = fd < 0 ? errno : dial(fd, invitation, *address, rank);
         if (cause == 0) {
             return fd;
         }
+        unanswered |= cause == ETIMEDOUT;
         evutil_closesocket(fd);
     }
     report_notice("the node of rank %u cannot reach rank 0's, last tried at %s: %s; "

@@ -207,11 +207,14 @@ def test_a_signal_to_every_process_shows_where_all_ranks_were(cluster, program):
     assert [wait["rank"] for wait in result.json["waits"]] == list(range(5))
 
 
-def test_a_killed_head_leaves_no_process(cluster, program):
+def test_a_killed_head_leaves_its_recording_and_no_process(cluster, hangar, program):
     job = start_until_ready(cluster, program("cli_job.c"), "sleep", 100)
+    unfinished = cluster.results / "job.trace.unfinished"
+    wait_for(lambda: (hangar("replay", unfinished).json or {}).get("calls", 0) >= 20)
     [head] = cluster.nodes["ant"].find("hangar", "PMIX_RANK=0")
     os.kill(head, signal.SIGKILL)
     result_of(cluster, job).expect(137)
+    assert hangar("replay", unfinished).json["calls"] >= 20
 
 
 @pytest.mark.parametrize("how", count(["killed"], ["killed", "unplugged"]))
