@@ -71,5 +71,5 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libfabric1, gcc | c-compiler, libc6-dev, python3, python3-numpy, \
 python3-scipy, python3-matplotlib, python3-jinja2")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-    "g++, gdb, qemu-system-x86, busybox-static, kmod, cpio, iproute2, ibverbs-providers")
+    "g++, gdb, libpmix2, qemu-system-x86, busybox-static, kmod, cpio, iproute2, ibverbs-providers")
 include(CPack)
