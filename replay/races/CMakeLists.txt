@@ -12,6 +12,8 @@ set(unchecked
     "engine/runtime/(channel|protocol|reactor)"
     # The gate calls this, but only when it records.
     "engine/device/device"
+    # free() calls this from anywhere, so no thread may be preempted while it holds the lock.
+    "engine/base/usage"
     # These describe a rank to the watcher, and take no lock on purpose.
     "engine/(base/notes|pml/describe)"
     "transports/openib/inspect")
