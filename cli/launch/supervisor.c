@@ -365,7 +365,7 @@ void supervisor_run(struct board *board, struct event_base *events, const struct
                               .began_ns = ops->now_ns(),
                               .interval_ns = SHORTEST_LOOK_NS};
     struct hangar_error *refusal = &self.orders->refusal;
-    struct runtime_server *server = runtime_server_start(events, &board->job, refusal);
+    struct runtime_server *server = runtime_server_start(events, board, refusal);
     if (server == NULL) {
         return;
     }

@@ -236,6 +236,7 @@ struct board {
     ATOMIC(bool) matches_changed;     /* A wildcard of a loose replay matched anew. */
     ATOMIC(bool) open;                /* Nothing is forced any more. */
     ATOMIC(bool) frozen;              /* The job is over: a thread that comes to the gate stops. */
+    board_ref modex;                  /* The runtime server's keys; 0 if it runs elsewhere. */
     board_ref launcher;               /* The launcher's own record; ranks never read it. */
 };
 

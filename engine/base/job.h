@@ -10,7 +10,7 @@
 #include "engine/base/shared.h"
 
 /* Raise it with any change that alters the schedule stream of some run. */
-#define HANGAR_PROTOCOL_REVISION 1
+#define HANGAR_PROTOCOL_REVISION 2
 
 /* How a rank on a real kernel finds its place. */
 #define JOB_BOARD_FD_VARIABLE "HANGAR_BOARD_FD"

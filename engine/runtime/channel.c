@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <event2/buffer.h>
-#include <event2/event.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
@@ -32,9 +31,8 @@ static void post(struct runtime_channel *channel, const struct runtime_header *h
     inbox_post(channel->inbox, &message->event);
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *argument)
+static void on_readable(int fd, void *argument)
 {
-    (void)what;
     struct runtime_channel *channel = argument;
     uint8_t bytes[1024];
     ssize_t count = recv(fd, bytes, sizeof(bytes), MSG_DONTWAIT);
@@ -71,11 +69,11 @@ static int connect_to_server(const struct job *job)
 }
 
 enum hangar_status runtime_channel_open(struct runtime_channel *channel, const struct job *job,
-                                        struct reactor *reactor, struct inbox *inbox,
+                                        struct service *service,
                                         struct inbox_source *source, struct hangar_error *error)
 {
     *channel =
-        (struct runtime_channel){.fd = connect_to_server(job), .inbox = inbox, .source = source};
+        (struct runtime_channel){.fd = connect_to_server(job), .inbox = service->inbox, .source = source};
     if (channel->fd < 0) {
         return hangar_error_set(error, HANGAR_ERR_SYSTEM, "cannot reach the launcher: %s",
                                 strerror(errno));
@@ -83,18 +81,15 @@ enum hangar_status runtime_channel_open(struct runtime_channel *channel, const s
     channel->splits = defect_is_on(gate_place(), DEFECT_SPLIT_WRITE);
     setsockopt(channel->fd, IPPROTO_TCP, TCP_NODELAY, &(int){!channel->splits}, sizeof(int));
     channel->input = evbuffer_new();
-    channel->readable =
-        event_new(reactor->events, channel->fd, EV_READ | EV_PERSIST, on_readable, channel);
-    if (channel->input == NULL || channel->readable == NULL ||
-        event_add(channel->readable, NULL) != 0) {
+    if (channel->input == NULL) {
         return hangar_error_set(error, HANGAR_ERR_SYSTEM, "cannot watch the launcher's socket");
     }
+    reactor_watch(&service->reactor, channel->fd, on_readable, channel);
     return HANGAR_OK;
 }
 
 void runtime_channel_close(struct runtime_channel *channel)
 {
-    event_free(channel->readable);
     evbuffer_free(channel->input);
     close(channel->fd);
 }

@@ -4,7 +4,7 @@
 
 #include "engine/base/job.h"
 #include "engine/runtime/protocol.h"
-#include "engine/runtime/reactor.h"
+#include "engine/runtime/service.h"
 
 /* A message from the server; free() it. A reply's channel is its request, a notice's peer is the
  * rank that it is about, and the kind is the message's type less RUNTIME_DONE. */
@@ -17,14 +17,13 @@ struct runtime_event {
 struct runtime_channel {
     int fd;
     bool splits; /* Header and payload go in two writes. */
-    struct event *readable;
     struct evbuffer *input;
     struct inbox *inbox;
     struct inbox_source *source;
 };
 
 enum hangar_status runtime_channel_open(struct runtime_channel *channel, const struct job *job,
-                                        struct reactor *reactor, struct inbox *inbox,
+                                        struct service *service,
                                         struct inbox_source *source, struct hangar_error *error);
 void runtime_channel_close(struct runtime_channel *channel);
 

@@ -21,16 +21,16 @@ struct request {
 
 struct runtime {
     struct inbox_source source;
+    const struct board *board;
     struct board_rank *record;
     uint32_t rank_count;
-    struct reactor reactor;
-    struct inbox *inbox;
-    struct gate_thread *thread;
-    struct waiter stop; /* The progress thread's one wait. */
+    struct service progress;
+    bool has_collected; /* Set before other threads can call. */
 
     struct lock lock; /* Guards the rest. Never held across a callback. */
     struct runtime_channel channel;
-    struct modex own_keys;
+    char (*own_keys)[RUNTIME_KEY_BYTES];
+    size_t own_key_count;
     struct list requests, handlers;
     uint32_t last_request;
     bool job_ended;
@@ -151,16 +151,23 @@ static void describe_answer(struct waiter *waiter, struct wait *wait)
     *wait = container_of(waiter, struct answer, waiter)->reason;
 }
 
+static enum hangar_status take_value(const struct answer *answer, const void *value,
+                                     size_t value_bytes)
+{
+    if (value_bytes != answer->value_bytes) {
+        return HANGAR_ERR_PROTOCOL;
+    }
+    if (value_bytes > 0) {
+        memcpy(answer->value, value, value_bytes);
+    }
+    return HANGAR_OK;
+}
+
 static void on_answer(enum hangar_status status, const void *value, size_t value_bytes,
                       void *argument)
 {
     struct answer *answer = argument;
-    answer->status = status;
-    if (status == HANGAR_OK && value_bytes != answer->value_bytes) {
-        answer->status = HANGAR_ERR_PROTOCOL;
-    } else if (status == HANGAR_OK && value_bytes > 0) {
-        memcpy(answer->value, value, value_bytes);
-    }
+    answer->status = status == HANGAR_OK ? take_value(answer, value, value_bytes) : status;
     waiter_signal(&answer->waiter);
 }
 
@@ -173,6 +180,19 @@ void runtime_add_handler(struct runtime *runtime, struct runtime_handler *handle
     lock_release(&runtime->lock);
 }
 
+static enum hangar_status claim_key(struct runtime *runtime, const char key[RUNTIME_KEY_BYTES])
+{
+    for (size_t i = 0; i < runtime->own_key_count; i++) {
+        if (strcmp(runtime->own_keys[i], key) == 0) {
+            return HANGAR_ERR_EXISTS;
+        }
+    }
+    runtime->own_keys =
+        memory_resize(runtime->own_keys, runtime->own_key_count + 1, RUNTIME_KEY_BYTES);
+    memcpy(runtime->own_keys[runtime->own_key_count++], key, RUNTIME_KEY_BYTES);
+    return HANGAR_OK;
+}
+
 enum hangar_status runtime_put(struct runtime *runtime, const char *key, const void *value,
                                size_t value_bytes)
 {
@@ -182,7 +202,7 @@ enum hangar_status runtime_put(struct runtime *runtime, const char *key, const v
     }
     note_text(padded, sizeof(padded), key);
     lock_acquire(&runtime->lock);
-    enum hangar_status status = modex_add(&runtime->own_keys, padded, "", 0);
+    enum hangar_status status = claim_key(runtime, padded);
     if (status == HANGAR_OK) {
         runtime_channel_send(&runtime->channel, (struct runtime_header){.type = RUNTIME_PUT},
                              padded, value, value_bytes);
@@ -206,6 +226,19 @@ void runtime_get_async(struct runtime *runtime, int32_t rank, const char *key,
         callback, argument);
 }
 
+/* Which ranks share the server's board depends on the world. */
+static const struct modex_entry *find_collected(const struct runtime *runtime, int32_t rank,
+                                                const char *key)
+{
+    if (!runtime->has_collected) {
+        return NULL;
+    }
+    char padded[RUNTIME_KEY_BYTES] = {0};
+    note_text(padded, sizeof(padded), key);
+    const struct modex_entry *entry = modex_find(runtime->board, (uint32_t)rank, padded);
+    return gate_choose(CHOICE_KEY_COLLECTED, entry != NULL) ? entry : NULL;
+}
+
 enum hangar_status runtime_get(struct runtime *runtime, int32_t rank, const char *key, void *value,
                                size_t value_bytes)
 {
@@ -215,6 +248,10 @@ enum hangar_status runtime_get(struct runtime *runtime, int32_t rank, const char
     }
     struct answer answer = {
         .reason = {.kind = WAIT_MODEX, .peer = rank}, .value = value, .value_bytes = value_bytes};
+    const struct modex_entry *entry = find_collected(runtime, rank, key);
+    if (entry != NULL) {
+        return take_value(&answer, entry->value, entry->value_bytes);
+    }
     note_text(answer.reason.text, sizeof(answer.reason.text), key);
     waiter_init(&answer.waiter, describe_answer);
     runtime_get_async(runtime, rank, key, on_answer, &answer);
@@ -235,19 +272,15 @@ enum hangar_status runtime_fence(struct runtime *runtime, struct inbox *inbox)
     waiter_init(&answer.waiter, describe_answer);
     runtime_fence_async(runtime, on_answer, &answer);
     inbox_wait(inbox, &answer.waiter);
+    if (answer.reason.fence == 1) {
+        runtime->has_collected = answer.status == HANGAR_OK && runtime->board->job.params.collect_data;
+    }
     return answer.status;
 }
 
 void runtime_abort(struct runtime *runtime)
 {
     tell(runtime, RUNTIME_ABORT);
-}
-
-static void *run_progress_thread(void *argument)
-{
-    struct runtime *runtime = argument;
-    inbox_wait(runtime->inbox, &runtime->stop);
-    return NULL;
 }
 
 struct runtime *runtime_start(const struct world_place *place, struct hangar_error *error)
@@ -259,32 +292,26 @@ struct runtime *runtime_start(const struct world_place *place, struct hangar_err
     struct runtime *runtime = memory_zeroed(1, sizeof(*runtime));
     runtime->source =
         (struct inbox_source){SOURCE_RUNTIME, "runtime", event_names, handle_event, discard_event};
+    runtime->board = place->board;
     runtime->record = board_rank(place->board, place->rank);
     runtime->rank_count = job->rank_count;
     lock_init(&runtime->lock, "runtime lock", true);
     list_init(&runtime->requests);
     list_init(&runtime->handlers);
-    if (reactor_init(&runtime->reactor, error) != HANGAR_OK) {
+    if (service_init(&runtime->progress, &runtime->source, error) != HANGAR_OK) {
         goto err_free;
     }
-    runtime->inbox = inbox_create(&runtime->reactor.wire, 0);
-    inbox_add_source(runtime->inbox, &runtime->source);
-    if (runtime_channel_open(&runtime->channel, job, &runtime->reactor, runtime->inbox,
-                             &runtime->source, error) != HANGAR_OK) {
-        goto err_fini_reactor;
+    if (runtime_channel_open(&runtime->channel, job, &runtime->progress, &runtime->source, error) != HANGAR_OK) {
+        goto err_fini_service;
     }
     runtime_channel_send(&runtime->channel,
                          (struct runtime_header){.type = RUNTIME_HELLO, .rank = place->rank}, NULL,
                          job->secret, JOB_SECRET_BYTES);
-    inbox_start(runtime->inbox);
-    waiter_init_idle(&runtime->stop);
-    runtime->thread = gate_service_start(SERVICE_RUNTIME, "runtime", run_progress_thread, runtime);
-    runtime->stop.thread = runtime->thread;
+    service_start(&runtime->progress, SERVICE_RUNTIME, "runtime");
     return runtime;
 
-err_fini_reactor:
-    inbox_destroy(runtime->inbox);
-    reactor_fini(&runtime->reactor);
+err_fini_service:
+    service_fini(&runtime->progress);
 err_free:
     free(runtime);
     return NULL;
@@ -296,7 +323,7 @@ static void tear_down(struct runtime *runtime)
     list_init(&abandoned);
     lock_acquire(&runtime->lock);
     list_splice(&abandoned, &runtime->requests);
-    modex_clear(&runtime->own_keys);
+    free(runtime->own_keys);
     lock_fini(&runtime->lock);
     lock_release(&runtime->lock);
     finish_requests(&abandoned, HANGAR_ERR_JOB_ENDED, NULL);
@@ -313,14 +340,11 @@ void runtime_stop(struct runtime *runtime)
     if (too_soon) {
         tear_down(runtime);
     }
-    waiter_signal(&runtime->stop);
-    gate_service_join(runtime->thread);
+    service_stop(&runtime->progress);
     if (!too_soon) {
         tear_down(runtime);
     }
-    inbox_stop(runtime->inbox);
     runtime_channel_close(&runtime->channel);
-    inbox_destroy(runtime->inbox);
-    reactor_fini(&runtime->reactor);
+    service_fini(&runtime->progress);
     free(runtime);
 }

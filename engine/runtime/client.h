@@ -37,7 +37,8 @@ enum hangar_status runtime_put(struct runtime *runtime, const char *key, const v
 void runtime_commit(struct runtime *runtime);
 
 /* Answered once `rank` has committed. The blocking form needs a value of exactly that size, and
- * may give HANGAR_AGAIN. */
+ * may give HANGAR_AGAIN. If the first fence was a blocking one that collected the keys, it reads
+ * them in place. */
 void runtime_get_async(struct runtime *runtime, int32_t rank, const char *key,
                        runtime_callback *callback, void *argument);
 enum hangar_status runtime_get(struct runtime *runtime, int32_t rank, const char *key, void *value,

@@ -29,7 +29,6 @@ struct deferred {
 
 struct member {
     struct connection *connection;
-    struct modex modex;
     bool joined, committed, said_bye;
     struct list gets;
     uint32_t fences;
@@ -42,12 +41,18 @@ struct fence {
 };
 
 struct runtime_server {
+    struct board *board;
     struct job *job;
     struct evconnlistener *listener;
     struct member *members;
     struct list connections, fences;
     bool end_announced;
 };
+
+static uint32_t rank_of(const struct runtime_server *server, const struct member *member)
+{
+    return (uint32_t)(member - server->members);
+}
 
 static void send_to(struct member *member, struct runtime_header header, const void *payload)
 {
@@ -61,7 +66,7 @@ static void send_to(struct member *member, struct runtime_header header, const v
 
 static void announce_end(struct runtime_server *server, const struct member *cause, uint32_t type)
 {
-    struct runtime_header header = {.type = type, .rank = (uint32_t)(cause - server->members)};
+    struct runtime_header header = {.type = type, .rank = rank_of(server, cause)};
     for (uint32_t rank = 0; rank < server->job->rank_count && !server->end_announced; rank++) {
         if (rank != header.rank) {
             send_to(&server->members[rank], header, NULL);
@@ -95,7 +100,7 @@ static void answer_gets(struct runtime_server *server, struct member *owner)
 {
     list_for_each (node, &owner->gets) {
         const struct deferred *get = container_of(node, struct deferred, node);
-        const struct modex_entry *entry = modex_find(&owner->modex, get->key);
+        const struct modex_entry *entry = modex_find(server->board, rank_of(server, owner), get->key);
         struct runtime_header reply = {.type = RUNTIME_NOT_FOUND, .request = get->request};
         if (entry != NULL) {
             reply.type = RUNTIME_DONE;
@@ -178,7 +183,7 @@ static bool serve_put(struct runtime_server *server, struct member *member,
     }
     size_t value_bytes = header->payload_bytes - RUNTIME_KEY_BYTES;
     server->job->server_bytes += (int64_t)(sizeof(struct modex_entry) + value_bytes);
-    return modex_add(&member->modex, (const char *)payload, payload + RUNTIME_KEY_BYTES,
+    return modex_add(server->board, rank_of(server, member), (const char *)payload, payload + RUNTIME_KEY_BYTES,
                      value_bytes) == HANGAR_OK;
 }
 
@@ -276,9 +281,10 @@ static void on_accepted(struct evconnlistener *listener, evutil_socket_t fd,
     bufferevent_enable(socket, EV_READ);
 }
 
-struct runtime_server *runtime_server_start(struct event_base *events, struct job *job,
-                                            struct hangar_error *error)
+struct runtime_server *runtime_server_start(struct event_base *events, struct board *board,
+ struct hangar_error *error)
 {
+    struct job *job = &board->job;
     struct runtime_server *server = memory_zeroed(1, sizeof(*server));
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {job->server_address}};
     socklen_t address_bytes = sizeof(address);
@@ -294,7 +300,9 @@ struct runtime_server *runtime_server_start(struct event_base *events, struct jo
     getsockname(evconnlistener_get_fd(server->listener), (struct sockaddr *)&address,
                 &address_bytes);
     job->server_port = address.sin_port;
+    server->board = board;
     server->job = job;
+    modex_open(board);
     server->members = memory_zeroed(job->rank_count, sizeof(*server->members));
     job->server_bytes = (int64_t)(sizeof(*server) + job->rank_count * sizeof(*server->members));
     for (uint32_t rank = 0; rank < job->rank_count; rank++) {
@@ -316,7 +324,6 @@ void runtime_server_stop(struct runtime_server *server)
     }
     for (uint32_t rank = 0; rank < server->job->rank_count; rank++) {
         free_deferred(server, &server->members[rank].gets);
-        modex_clear(&server->members[rank].modex);
     }
     evconnlistener_free(server->listener);
     free(server->members);

@@ -1,10 +1,12 @@
-/* Turns what the device reports into events. Only the polling thread comes here. */
+/* Turns what the device reports into events. Only the polling thread takes completions. */
 #include "transports/openib/wire_internal.h"
 
 #include <string.h>
 
 enum {
-    POLL_BATCH = 32
+    POLL_BATCH = 32,
+    ACKNOWLEDGED_TOGETHER = 1024,
+    DOZE_NS = 1000 * 1000
 };
 
 static struct openib_work *work_of(const struct ibv_wc *completion)
@@ -31,6 +33,7 @@ static enum openib_outcome outcome_of(enum ibv_wc_status status)
 static void post_message(struct openib_wire *wire, const struct openib_pair *pair,
                          const struct ibv_wc *completion)
 {
+    wire->has_dozed = false;
     void *buffer = (void *)(uintptr_t)completion->wr_id;
     struct openib_event *event = openib_event_create(
         wire, pair->connection->peer, OPENIB_EVENT_MESSAGE, pair->queue, completion->byte_len);
@@ -46,6 +49,7 @@ static void on_completion(struct openib_wire *wire, const struct ibv_wc *complet
     if (is_send && work_of(completion) != NULL) {
         work_of(completion)->outcome = outcome_of(completion->status);
         inbox_post(wire->context->inbox, &work_of(completion)->completion);
+        wire->work_in_flight--;
         inbox_count_unsent(wire->context->inbox, -1);
         return;
     }
@@ -80,24 +84,46 @@ static bool drain(struct openib_wire *wire)
     return any;
 }
 
+/* Messages are solicited events. The doze is bounded because the watcher takes a send that has not
+ * completed to be still moving. */
+static void arm(struct openib_wire *wire)
+{
+    bool dozes = wire->awaits_completion != NULL && !wire->has_dozed &&
+                 !wire->awaits_completion(wire->source);
+    enum openib_arming wanted = dozes ? OPENIB_ARMED_FOR_MESSAGES : OPENIB_ARMED_FOR_ALL;
+    if (wire->arming < wanted && ibv_req_notify_cq(wire->cq, dozes) == 0) {
+        wire->arming = wanted;
+    }
+}
+
 bool openib_poll_completions(struct reactor_client *client, bool about_to_block)
 {
     struct openib_wire *wire = container_of(client, struct openib_wire, client);
-    if (about_to_block && !wire->cq_armed) {
-        wire->cq_armed = ibv_req_notify_cq(wire->cq, 0) == 0;
+    if (about_to_block) {
+        arm(wire);
     }
-    return drain(wire);
+    bool found = drain(wire);
+    if (about_to_block && !found && wire->arming != OPENIB_ARMED_FOR_ALL &&
+        wire->work_in_flight > 0) {
+        wire->has_dozed = true;
+        reactor_limit_block(wire->context->reactor, DOZE_NS);
+    }
+    return found;
 }
 
 void openib_on_completion_event(struct openib_wire *wire)
 {
     struct ibv_cq *cq = NULL;
     void *unused = NULL;
-    if (ibv_get_cq_event(wire->channel, &cq, &unused) == 0) {
-        ibv_ack_cq_events(cq, 1);
-        wire->cq_armed = false;
-        drain(wire);
+    if (ibv_get_cq_event(wire->channel, &cq, &unused) != 0) {
+        return;
     }
+    if (++wire->unacknowledged_events == ACKNOWLEDGED_TOGETHER) {
+        ibv_ack_cq_events(cq, ACKNOWLEDGED_TOGETHER);
+        wire->unacknowledged_events = 0;
+    }
+    wire->arming = OPENIB_UNARMED;
+    drain(wire);
 }
 
 void openib_on_async_event(struct openib_wire *wire)

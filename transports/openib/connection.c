@@ -160,6 +160,7 @@ void openib_connection_post(struct openib_connection *connection, struct openib_
         .sg_list = &piece,
         .num_sge = work->bytes > 0,
         .opcode = opcodes[work->operation],
+        .send_flags = work->operation == OPENIB_SEND ? IBV_SEND_SOLICITED : 0,
         .wr.rdma = {work->remote.address, (uint32_t)work->remote.key},
     };
     if (work->bytes > 0) {
@@ -176,6 +177,7 @@ void openib_connection_post(struct openib_connection *connection, struct openib_
                       &(struct ibv_qp_attr){.qp_state = IBV_QPS_ERR}, IBV_QP_STATE);
     }
     struct ibv_send_wr *refused = NULL;
+    wire->work_in_flight++;
     inbox_count_unsent(wire->context->inbox, 1);
     int error = ibv_post_send(connection->pairs[work->queue].qp, &request, &refused);
     if (error != 0) {

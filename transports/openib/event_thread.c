@@ -3,11 +3,10 @@
 #include <stdlib.h>
 
 #include "engine/base/defect.h"
-#include "engine/base/gate.h"
 #include "engine/base/lock.h"
 #include "engine/base/map.h"
 #include "engine/base/memory.h"
-#include "engine/runtime/reactor.h"
+#include "engine/runtime/service.h"
 
 struct client {
     struct inbox_event disconnect;
@@ -17,10 +16,7 @@ struct client {
 
 struct openib_event_thread {
     struct inbox_source source;
-    struct reactor reactor;
-    struct inbox *inbox;
-    struct gate_thread *thread;
-    struct waiter stop; /* The thread's one wait. */
+    struct service service;
 
     struct lock lock; /* Guards the rest. */
     struct condition disconnected;
@@ -61,7 +57,7 @@ void openib_event_thread_finalize(struct openib_event_thread *thread, int32_t pe
     struct client list_end = {0};
     const struct client *awaited = client != NULL ? client : &list_end;
     if (client != NULL) {
-        inbox_post(thread->inbox, &client->disconnect);
+        inbox_post(thread->service.inbox, &client->disconnect);
     } else if (defect_is_on(gate_place(), DEFECT_RDMACM_FINALIZE)) {
         list_end.id_count = gate_fault(FAULT_STALE_MEMORY, FAULT_ANY) != NULL;
     }
@@ -76,14 +72,12 @@ struct openib_event_thread *openib_event_thread_create(struct hangar_error *erro
 {
     static const char *const event_names[] = {"a request to disconnect", NULL};
     struct openib_event_thread *thread = memory_zeroed(1, sizeof(*thread));
-    if (reactor_init(&thread->reactor, error) != HANGAR_OK) {
+    thread->source =
+        (struct inbox_source){SOURCE_OPENIB_EVENTS, "rdmacm", event_names, on_disconnect, discard};
+    if (service_init(&thread->service, &thread->source, error) != HANGAR_OK) {
         free(thread);
         return NULL;
     }
-    thread->source =
-        (struct inbox_source){SOURCE_OPENIB_EVENTS, "rdmacm", event_names, on_disconnect, discard};
-    thread->inbox = inbox_create(&thread->reactor.wire, 0);
-    inbox_add_source(thread->inbox, &thread->source);
     lock_init(&thread->lock, "rdmacm client list lock", true);
     condition_init(&thread->disconnected);
     return thread;
@@ -91,35 +85,22 @@ struct openib_event_thread *openib_event_thread_create(struct hangar_error *erro
 
 struct reactor *openib_event_thread_reactor(struct openib_event_thread *thread)
 {
-    return &thread->reactor;
-}
-
-static void *run(void *argument)
-{
-    struct openib_event_thread *thread = argument;
-    inbox_wait(thread->inbox, &thread->stop);
-    return NULL;
+    return &thread->service.reactor;
 }
 
 void openib_event_thread_start(struct openib_event_thread *thread)
 {
-    inbox_start(thread->inbox);
-    waiter_init_idle(&thread->stop);
-    thread->thread = gate_service_start(SERVICE_OPENIB_EVENTS, "openib events", run, thread);
-    thread->stop.thread = thread->thread;
+    service_start(&thread->service, SERVICE_OPENIB_EVENTS, "openib events");
 }
 
 void openib_event_thread_stop(struct openib_event_thread *thread)
 {
-    waiter_signal(&thread->stop);
-    gate_service_join(thread->thread);
-    inbox_stop(thread->inbox);
+    service_stop(&thread->service);
 }
 
 void openib_event_thread_destroy(struct openib_event_thread *thread)
 {
-    inbox_destroy(thread->inbox);
-    reactor_fini(&thread->reactor);
+    service_fini(&thread->service);
     map_clear(&thread->clients);
     free(thread);
 }

@@ -76,6 +76,7 @@ static void return_credits(struct openib_lane *lane)
         .work.header = {.tag = lane->queue, .is_credit_message = 1},
     };
     load_credits(lane, &frag->work.header);
+    openib_await(openib, frag);
     lane->unacknowledged++;
     endpoint->credit_messages_in_flight++;
     endpoint->endpoint.link->sent++;

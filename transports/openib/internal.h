@@ -75,6 +75,7 @@ struct openib_frag {
     struct list unfinished_node;
     struct btl_frag frag;
     struct btl_transfer *transfer;
+    bool is_awaited;
     uint64_t ordinal; /* Among its endpoint's sends. */
     struct openib_work work;
 };
@@ -99,6 +100,7 @@ struct openib {
     struct map endpoints;
     struct pool frags;
     bool ran_short;
+    uint32_t awaited_work; /* Descriptors whose completion has more to do than to free them. */
     struct openib_slab *slabs;
     size_t send_buffer_bytes, receive_buffer_bytes;
     struct openib_queue queues[RECEIVE_QUEUES_MAX];
@@ -112,6 +114,12 @@ static inline struct openib *openib_of(const struct btl *btl)
 static inline struct openib *openib_owning(const struct openib_endpoint *endpoint)
 {
     return openib_of(endpoint->endpoint.btl);
+}
+
+static inline void openib_await(struct openib *openib, struct openib_frag *frag)
+{
+    frag->is_awaited = true;
+    openib->awaited_work++;
 }
 
 /* ---- buffers.c ---- */
@@ -162,6 +170,9 @@ enum hangar_status openib_send(struct btl_frag *descriptor, uint8_t tag);
 enum hangar_status openib_put(struct btl_endpoint *endpoint, struct btl_transfer *transfer);
 enum hangar_status openib_get(struct btl_endpoint *endpoint, struct btl_transfer *transfer);
 void openib_on_done(struct openib *openib, struct openib_frag *frag);
+
+/* Only for a rank that has one thread in the engine at a time. */
+bool openib_awaits_completion(struct inbox_source *source);
 
 /* ---- inspect.c: without the lock. ---- */
 

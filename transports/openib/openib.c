@@ -247,6 +247,7 @@ static void start(struct openib *openib)
         list_init(&openib->queues[queue].starved_lanes);
     }
     inbox_add_source(context->inbox, &openib->source);
+    openib_wire_wake_for(openib->wire, openib_awaits_completion);
     gate_on_inspect(openib_inspect, openib);
     openib_event_thread_start(openib->event_thread);
 }

@@ -76,9 +76,10 @@ static void grow(struct openib *openib, uint32_t index, struct openib_ring *ring
     }
 }
 
-static void recycle_shared(struct openib *openib, uint32_t index, struct openib_ring *ring)
+static void recycle_shared(struct openib *openib, uint32_t index)
 {
     struct openib_queue *queue = &openib->queues[index];
+    struct openib_ring *ring = openib_wire_shared_ring(openib->wire, index);
     bool full_size = queue->size == queue->entry->count;
     if (--queue->posted <= (full_size ? queue->entry->low_mark : queue->size - queue->size / 4)) {
         openib_ring_refill(ring, queue->size - queue->posted);
@@ -93,12 +94,11 @@ void openib_receive_recycle(struct openib_lane *lane)
 {
     struct openib *openib = openib_owning(lane->endpoint);
     const struct receive_queue *entry = openib->queues[lane->queue].entry;
-    struct openib_ring *ring = openib_connection_ring(lane->endpoint->connection, lane->queue);
     lane->finished++;
     if (!entry->per_peer) {
-        recycle_shared(openib, lane->queue, ring);
+        recycle_shared(openib, lane->queue);
     } else if (--lane->posted <= entry->low_mark) {
-        openib_ring_refill(ring, entry->count - lane->posted);
+        openib_ring_refill(openib_connection_ring(lane->endpoint->connection, lane->queue), entry->count - lane->posted);
         lane->credits_owed += entry->count - lane->posted;
         lane->posted = entry->count;
     }

@@ -51,6 +51,8 @@ enum hangar_status openib_send(struct btl_frag *descriptor, uint8_t tag)
     bool posted = openib_flow_submit(frag);
     if (posted) {
         descriptor->on_complete = NULL;
+    } else {
+        openib_await(openib, frag);
     }
     lock_release(&openib->lock);
     return posted ? HANGAR_OK : HANGAR_PENDING;
@@ -75,6 +77,7 @@ static enum hangar_status start_transfer(struct btl_endpoint *endpoint,
                                               .bytes = transfer->bytes,
                                               .memory = registration->memory,
                                               .remote = transfer->remote}};
+        openib_await(openib, frag);
         openib_flow_submit(frag);
     }
     lock_release(&openib->lock);
@@ -113,12 +116,21 @@ static void check_outcome(const struct openib *openib, const struct openib_frag 
     }
 }
 
+/* MPI_Finalize looks for leaks only once every send has completed. */
+bool openib_awaits_completion(struct inbox_source *source)
+{
+    const struct openib *openib = container_of(source, struct openib, source);
+    return openib->awaited_work > 0 || openib->ran_short || openib->record->backlog > 0 ||
+           openib->record->finalizing;
+}
+
 void openib_on_done(struct openib *openib, struct openib_frag *frag)
 {
     check_outcome(openib, frag);
     lock_acquire(&openib->lock);
     struct btl_frag sent = frag->frag;
     struct btl_transfer *transfer = frag->transfer;
+    openib->awaited_work -= frag->is_awaited;
     openib_flow_on_done(frag);
     if (sent.data != NULL) {
         openib_return_send_buffer(openib, frag->work.queue,

@@ -3,7 +3,10 @@
  * Both sides send the same message: their queue-pair numbers, how far they have come, and how far
  * they know the other to have come. So crossed dials need no rule, and a repeat does no harm. A
  * side repeats itself, ever more slowly, until the other has heard it. Ranks repeat out of step, or
- * a crowd that has overrun one peer's datagram queue would do so again. */
+ * a crowd that has overrun one peer's datagram queue would do so again.
+ *
+ * If every queue is shared, a side that dials has its buffers posted already. Crossed dials then
+ * take two datagrams each way, and the protocol half is woken once, for READY and CLEAR together. */
 #include "transports/openib/wire_internal.h"
 
 #include <assert.h>
@@ -46,7 +49,7 @@ struct peer {
     uint32_t datagram_qp;
     enum stage stage, its_stage;
     uint32_t ticks; /* Since it was first asked. */
-    bool failed;
+    bool told_ready, told_clear, failed;
 };
 
 struct udcm {
@@ -141,7 +144,7 @@ static struct peer *add_peer(struct openib_wire *wire, int32_t rank,
 
 /* ---- Messages. ---- */
 
-static void tell(struct peer *peer)
+static void tell(struct peer *peer, bool wants_answer)
 {
     const struct openib_wire *wire = peer->connection->wire;
     struct message message = {
@@ -149,7 +152,7 @@ static void tell(struct peer *peer)
         .rank = wire->context->place.rank,
         .stage = peer->stage,
         .stage_heard = peer->its_stage,
-        .wants_answer = !list_empty(&peer->unanswered_node),
+        .wants_answer = wants_answer,
         .mtu = wire->port.attributes.active_mtu,
     };
     memcpy(message.secret, wire->context->place.board->job.secret, JOB_SECRET_BYTES);
@@ -177,12 +180,13 @@ static void ask(struct peer *peer)
         peer->ticks = 0;
         list_remove(&peer->unanswered_node);
         list_push_back(&udcm->unanswered, &peer->unanswered_node);
-        tell(peer);
+        tell(peer, true);
         update_timer(udcm);
     }
 }
 
-static void learn_stage(struct peer *peer, const struct message *message)
+/* True if it is news that the peer has posted its buffers. */
+static bool learn_stage(struct peer *peer, const struct message *message)
 {
     const struct receive_queues *queues = &peer->connection->wire->params->queues;
     if (peer->its_stage == STAGE_UNKNOWN) {
@@ -190,12 +194,23 @@ static void learn_stage(struct peer *peer, const struct message *message)
             connect_pair(peer, queue, message);
         }
         peer->its_stage = STAGE_PAIRS_MADE;
-        if (!peer->failed) {
-            openib_connection_report(peer->connection, OPENIB_EVENT_READY);
-        }
     }
-    if (peer->its_stage < message->stage && !peer->failed) {
-        peer->its_stage = STAGE_BUFFERS_POSTED;
+    bool is_news = peer->its_stage < message->stage;
+    peer->its_stage = is_news ? STAGE_BUFFERS_POSTED : peer->its_stage;
+    return is_news;
+}
+
+/* A peer that has heard nothing has not connected its queue pairs, whatever it has posted. */
+static void report(struct peer *peer, const struct message *message)
+{
+    bool is_clear =
+        peer->its_stage == STAGE_BUFFERS_POSTED && message->stage_heard != STAGE_UNKNOWN;
+    if (!peer->told_ready && (is_clear || peer->stage != STAGE_BUFFERS_POSTED)) {
+        peer->told_ready = true;
+        openib_connection_report(peer->connection, OPENIB_EVENT_READY);
+    }
+    if (!peer->told_clear && is_clear) {
+        peer->told_clear = true;
         openib_connection_report(peer->connection, OPENIB_EVENT_CLEAR);
     }
 }
@@ -212,10 +227,15 @@ static void on_message(struct openib_wire *wire, const struct message *message)
     if (message->stage_heard >= peer->stage) {
         list_remove(&peer->unanswered_node);
     }
-    learn_stage(peer, message);
-    if (message->wants_answer && !peer->failed) {
-        tell(peer);
+    bool is_news = learn_stage(peer, message);
+    if (peer->failed) {
+        return;
     }
+    /* One that waits for our buffers hears of them soon enough, or else asks again. */
+    if (is_news ? peer->stage == STAGE_BUFFERS_POSTED : message->wants_answer) {
+        tell(peer, false);
+    }
+    report(peer, message);
 }
 
 static void on_tick(struct udcm *udcm)
@@ -226,7 +246,7 @@ static void on_tick(struct udcm *udcm)
         if (ticks == GIVE_UP_TICKS) {
             check(peer, ETIMEDOUT, "get an answer");
         } else if (ticks > 1 && ((ticks & (ticks - 1)) == 0 || ticks % 32 == 0)) {
-            tell(peer);
+            tell(peer, true);
         }
     }
 }
@@ -245,18 +265,28 @@ static void on_readable(struct openib_wire *wire)
     update_timer(udcm);
 }
 
+static void announce_buffers(struct peer *peer)
+{
+    if (peer->stage != STAGE_BUFFERS_POSTED) {
+        peer->stage = STAGE_BUFFERS_POSTED;
+        ask(peer);
+    }
+}
+
 static void dial(struct openib_wire *wire, int32_t rank, const struct openib_address *address)
 {
-    if (map_get(&udcm_of(wire)->peers, (uint64_t)rank) == NULL) {
+    const struct receive_queues *queues = &wire->params->queues;
+    struct peer *peer = map_get(&udcm_of(wire)->peers, (uint64_t)rank);
+    if (openib_credit_queue(queues) == queues->count) {
+        announce_buffers(peer != NULL ? peer : add_peer(wire, rank, address));
+    } else if (peer == NULL) {
         ask(add_peer(wire, rank, address));
     }
 }
 
 static void clear(struct openib_connection *connection)
 {
-    struct peer *peer = map_get(&udcm_of(connection->wire)->peers, (uint64_t)connection->peer);
-    peer->stage = STAGE_BUFFERS_POSTED;
-    ask(peer);
+    announce_buffers(map_get(&udcm_of(connection->wire)->peers, (uint64_t)connection->peer));
 }
 
 /* ---- Its life. ---- */

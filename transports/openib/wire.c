@@ -1,9 +1,8 @@
 /* The wire's life, and the descriptors that it has watched. Completions are polled by whoever makes
- * progress; connections are served by the event thread. */
+ * progress; connections and the device's own events are served by the event thread. */
 #include "transports/openib/wire_internal.h"
 
 #include <errno.h>
-#include <event2/event.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -40,9 +39,8 @@ void openib_wire_fail(struct openib_wire *wire, int32_t peer, const char *format
     inbox_post(wire->context->inbox, &event->event);
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *argument)
+static void on_readable(int fd, void *argument)
 {
-    (void)what;
     struct openib_wire *wire = argument;
     if (fd == wire->channel->fd) {
         openib_on_completion_event(wire);
@@ -58,19 +56,17 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
 static enum hangar_status watch_descriptors(struct openib_wire *wire, struct reactor *events,
                                             struct hangar_error *error)
 {
-    const int fds[OPENIB_WATCHED_FDS] = {wire->channel->fd, wire->port.device->async_fd,
+    const int fds[] = {wire->channel->fd, wire->port.device->async_fd,
                                          wire->connector_fds[0], wire->connector_fds[1]};
-    struct reactor *progress = wire->context->reactor;
-    struct reactor *const reactors[OPENIB_WATCHED_FDS] = {progress, progress, events, events};
-    for (size_t i = 0; i < OPENIB_WATCHED_FDS && fds[i] >= 0; i++) {
-        struct reactor *reactor = reactors[i];
-        wire->watches[i] =
-            event_new(reactor->events, fds[i], EV_READ | EV_PERSIST, on_readable, wire);
-        if (fcntl(fds[i], F_SETFL, fcntl(fds[i], F_GETFL) | O_NONBLOCK) != 0 ||
-            wire->watches[i] == NULL || event_add(wire->watches[i], NULL) != 0) {
+    size_t count = ARRAY_LENGTH(fds) - (wire->connector_fds[1] < 0);
+    for (size_t i = 0; i < count; i++) {
+        if (fcntl(fds[i], F_SETFL, fcntl(fds[i], F_GETFL) | O_NONBLOCK) != 0) {
             return hangar_error_set(error, HANGAR_ERR_SYSTEM, "cannot watch the RDMA device: %s",
                                     strerror(errno));
         }
+    }
+    for (size_t i = 0; i < count; i++) {
+        reactor_watch(i == 0 ? wire->context->reactor : events, fds[i], on_readable, wire);
     }
     wire->client.prepare = openib_poll_completions;
     reactor_add_client(wire->context->reactor, &wire->client);
@@ -141,9 +137,7 @@ struct openib_wire *openib_wire_open(const struct btl_context *context, struct i
 
 void openib_wire_stop(struct openib_wire *wire)
 {
-    for (size_t i = 0; i < OPENIB_WATCHED_FDS && wire->watches[i] != NULL; i++) {
-        event_free(wire->watches[i]);
-    }
+    reactor_unwatch(wire->context->reactor, wire);
     if (wire->client.prepare != NULL) {
         list_remove(&wire->client.node);
     }
@@ -158,6 +152,7 @@ void openib_wire_stop(struct openib_wire *wire)
 void openib_wire_close(struct openib_wire *wire)
 {
     if (wire->cq != NULL) {
+        ibv_ack_cq_events(wire->cq, wire->unacknowledged_events);
         ibv_destroy_cq(wire->cq);
     }
     if (wire->channel != NULL) {
@@ -194,6 +189,14 @@ struct rcache_driver openib_wire_memory(struct openib_wire *wire)
 uint64_t openib_remote_key(const struct rcache_entry *memory)
 {
     return ((const struct ibv_mr *)memory->handle)->rkey;
+}
+
+/* A thread that began to wait would not reach one that has blocked, nor would a replay's pump. */
+void openib_wire_wake_for(struct openib_wire *wire, bool (*awaits_completion)(struct inbox_source *))
+{
+    if (!wire->context->concurrent && !wire->replays) {
+        wire->awaits_completion = awaits_completion;
+    }
 }
 
 struct openib_ring *openib_wire_shared_ring(struct openib_wire *wire, uint32_t queue)

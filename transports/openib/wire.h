@@ -115,8 +115,13 @@ size_t openib_wire_largest_transfer(const struct openib_wire *wire);
 struct rcache_driver openib_wire_memory(struct openib_wire *wire);
 uint64_t openib_remote_key(const struct rcache_entry *memory);
 
-/* READY or FAILED follows, on both sides, once however many dial. */
+/* READY or FAILED follows, on both sides, once however many dial. The shared rings must have been
+ * filled: their messages may come before READY. */
 void openib_wire_dial(struct openib_wire *wire, int32_t peer, const struct openib_address *address);
+
+/* Successful completions wake a blocked thread only while this function, which gets the wire's source, says that one is awaited. The others are taken
+ * with the next message, or a millisecond later. */
+void openib_wire_wake_for(struct openib_wire *wire, bool (*awaits_completion)(struct inbox_source *));
 
 /* Has the peer get CLEAR. */
 void openib_connection_clear(struct openib_connection *connection);

@@ -52,8 +52,10 @@ struct openib_connector {
 
 extern const struct openib_connector openib_udcm, openib_rdmacm;
 
-enum {
-    OPENIB_WATCHED_FDS = 4
+enum openib_arming {
+    OPENIB_UNARMED,
+    OPENIB_ARMED_FOR_MESSAGES,
+    OPENIB_ARMED_FOR_ALL
 };
 
 struct openib_wire {
@@ -64,9 +66,14 @@ struct openib_wire {
     struct openib_port port;
     struct ibv_comp_channel *channel;
     struct ibv_cq *cq;
-    bool cq_armed; /* The polling thread's. */
+    bool (*awaits_completion)(struct inbox_source *source); /* NULL if one always may be. */
+    _Atomic(uint32_t) work_in_flight;
+
+    /* The polling thread's. */
+    enum openib_arming arming;
+    bool has_dozed; /* It has let completions wait since the last message. */
+    uint32_t unacknowledged_events;
     struct reactor_client client;
-    struct event *watches[OPENIB_WATCHED_FDS];
     struct openib_ring shared_rings[RECEIVE_QUEUES_MAX];
 
     struct spin pairs_guard;

@@ -16,7 +16,8 @@ static const struct param table[] = {
     BOOLEAN("pmix_base_async_modex", async_modex, false,
             "Do not wait in MPI_Init for the exchange of addresses"),
     BOOLEAN("pmix_base_collect_data", collect_data, true,
-            "With an asynchronous exchange, still run its fence, in the background"),
+            "Collect addresses in MPI_Init's fence, which an asynchronous exchange runs in the "
+            "background; otherwise ask the launcher for each"),
     INTEGER("orte_hostname_cutoff", memory.hostname_cutoff, 1000, 0, UINT32_MAX,
             "In a job with fewer hosts, a rank keeps the host name of each peer that it sets up"),
     BOOLEAN("mpi_memory_accounting", memory.accounting, false,

@@ -309,7 +309,7 @@ protected:
         evthread_use_pthreads();
         events = event_base_new();
         hangar_error error{};
-        server = runtime_server_start(events, &shared->job, &error);
+        server = runtime_server_start(events, shared, &error);
         ASSERT_NE(server, nullptr) << error.text;
         launcher = std::thread(event_base_dispatch, events);
         for (uint32_t rank : {0, 1}) {
