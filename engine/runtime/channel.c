@@ -69,11 +69,11 @@ static int connect_to_server(const struct job *job)
 }
 
 enum hangar_status runtime_channel_open(struct runtime_channel *channel, const struct job *job,
-                                        struct service *service,
-                                        struct inbox_source *source, struct hangar_error *error)
+                                        struct service *service, struct inbox_source *source,
+                                        struct hangar_error *error)
 {
-    *channel =
-        (struct runtime_channel){.fd = connect_to_server(job), .inbox = service->inbox, .source = source};
+    *channel = (struct runtime_channel){
+        .fd = connect_to_server(job), .inbox = service->inbox, .source = source};
     if (channel->fd < 0) {
         return hangar_error_set(error, HANGAR_ERR_SYSTEM, "cannot reach the launcher: %s",
                                 strerror(errno));

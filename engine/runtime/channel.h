@@ -23,8 +23,8 @@ struct runtime_channel {
 };
 
 enum hangar_status runtime_channel_open(struct runtime_channel *channel, const struct job *job,
-                                        struct service *service,
-                                        struct inbox_source *source, struct hangar_error *error);
+                                        struct service *service, struct inbox_source *source,
+                                        struct hangar_error *error);
 void runtime_channel_close(struct runtime_channel *channel);
 
 /* One caller at a time. The payload is `key`, if not NULL, and then `value`. */

@@ -273,7 +273,8 @@ enum hangar_status runtime_fence(struct runtime *runtime, struct inbox *inbox)
     runtime_fence_async(runtime, on_answer, &answer);
     inbox_wait(inbox, &answer.waiter);
     if (answer.reason.fence == 1) {
-        runtime->has_collected = answer.status == HANGAR_OK && runtime->board->job.params.collect_data;
+        runtime->has_collected =
+            answer.status == HANGAR_OK && runtime->board->job.params.collect_data;
     }
     return answer.status;
 }
@@ -301,7 +302,8 @@ struct runtime *runtime_start(const struct world_place *place, struct hangar_err
     if (service_init(&runtime->progress, &runtime->source, error) != HANGAR_OK) {
         goto err_free;
     }
-    if (runtime_channel_open(&runtime->channel, job, &runtime->progress, &runtime->source, error) != HANGAR_OK) {
+    if (runtime_channel_open(&runtime->channel, job, &runtime->progress, &runtime->source, error) !=
+        HANGAR_OK) {
         goto err_fini_service;
     }
     runtime_channel_send(&runtime->channel,

@@ -1,6 +1,7 @@
 /* A loop over descriptors as the wire of an inbox. While `events` has nothing of anybody else's, a
- * turn is one poll() of the watches, which costs much less than a turn of libevent. Only the thread that
- * polls may touch `events`; another thread leaves its work with a client, and calls inbox_nudge().
+ * turn is one poll() of the watches, which costs much less than a turn of libevent. Only the thread
+ * that polls may touch `events`; another thread leaves its work with a client, and calls
+ * inbox_nudge().
  */
 #ifndef HANGAR_RUNTIME_REACTOR_H
 #define HANGAR_RUNTIME_REACTOR_H

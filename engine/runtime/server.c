@@ -100,7 +100,8 @@ static void answer_gets(struct runtime_server *server, struct member *owner)
 {
     list_for_each (node, &owner->gets) {
         const struct deferred *get = container_of(node, struct deferred, node);
-        const struct modex_entry *entry = modex_find(server->board, rank_of(server, owner), get->key);
+        const struct modex_entry *entry =
+            modex_find(server->board, rank_of(server, owner), get->key);
         struct runtime_header reply = {.type = RUNTIME_NOT_FOUND, .request = get->request};
         if (entry != NULL) {
             reply.type = RUNTIME_DONE;
@@ -183,8 +184,8 @@ static bool serve_put(struct runtime_server *server, struct member *member,
     }
     size_t value_bytes = header->payload_bytes - RUNTIME_KEY_BYTES;
     server->job->server_bytes += (int64_t)(sizeof(struct modex_entry) + value_bytes);
-    return modex_add(server->board, rank_of(server, member), (const char *)payload, payload + RUNTIME_KEY_BYTES,
-                     value_bytes) == HANGAR_OK;
+    return modex_add(server->board, rank_of(server, member), (const char *)payload,
+                     payload + RUNTIME_KEY_BYTES, value_bytes) == HANGAR_OK;
 }
 
 /* False if the message breaks the protocol. */
@@ -282,7 +283,7 @@ static void on_accepted(struct evconnlistener *listener, evutil_socket_t fd,
 }
 
 struct runtime_server *runtime_server_start(struct event_base *events, struct board *board,
- struct hangar_error *error)
+                                            struct hangar_error *error)
 {
     struct job *job = &board->job;
     struct runtime_server *server = memory_zeroed(1, sizeof(*server));

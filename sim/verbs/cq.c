@@ -77,6 +77,7 @@ SIM_EXPORT struct ibv_cq *ibv_create_cq(struct ibv_context *context, int depth, 
                                 .channel = channel,
                                 .cq_context = cq_context,
                                 .cqe = (int)sim_queue_depth((uint32_t)depth)};
+    cq->process = sim_device_of(context)->process;
     cq->completions.element_bytes = sizeof(struct ibv_wc);
     sim_object_add(&cq->object, context, SIM_OBJECT_CQ, destroy_cq);
     if (channel != NULL) {
@@ -127,7 +128,7 @@ bool sim_cq_add(struct ibv_cq *verbs, const struct ibv_wc *completion, bool is_s
     if (cq->arming >= (is_urgent ? SIM_CQ_ARMED_FOR_SOLICITED : SIM_CQ_ARMED)) {
         give_notice(cq);
     }
-    sim_stir(cq->object.device->process);
+    sim_stir(cq->process);
     return true;
 }
 

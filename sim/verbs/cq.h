@@ -13,6 +13,7 @@ enum sim_cq_arming {
 struct sim_cq {
     struct ibv_cq verbs;
     struct sim_object object;
+    struct sim_process *process;
     struct sim_ring completions;
     enum sim_cq_arming arming;
     struct sim_event_source notices;

@@ -26,7 +26,7 @@ static void deliver(struct sim_parcel *parcel)
     const struct sim_datagram *datagram = container_of(parcel, struct sim_datagram, parcel);
     const struct sim_operation *operation = &datagram->operation;
     struct sim_qp *qp = sim_qp_find(parcel->lane->to, operation->to_qp, IBV_QPT_UD);
-    if (qp == NULL || qp->attributes.qkey != operation->key || qp->receives->posted.count == 0) {
+    if (qp == NULL || qp->attributes.qkey != operation->key || qp->receives->posted == 0) {
         return;
     }
     struct ibv_wc completion = {.opcode = IBV_WC_RECV,
@@ -46,7 +46,7 @@ struct sim_datagram *sim_datagram_create(const struct sim_qp *qp, struct ibv_ah 
     datagram->parcel.deliver = deliver;
     datagram->lane = sim_lane_retain(sim_ah_lane(ah));
     datagram->from_qp = qp->verbs.qp_num;
-    datagram->header = sim_address_header(sim_qp_host(qp), &ah->route, bytes);
+    datagram->header = sim_address_header(qp->host, &ah->route, bytes);
     return datagram;
 }
 

@@ -57,6 +57,18 @@ static inline struct sim_device *sim_device_of(const struct ibv_context *context
     return container_of(context, struct sim_device, verbs.context);
 }
 
+/* NULL is allowed. */
+static inline void sim_prefetch(const void *object, size_t bytes)
+{
+    enum {
+        LINE_BYTES = 64
+    };
+    for (size_t offset = 0; object != NULL && offset < bytes + LINE_BYTES - 1;
+         offset += LINE_BYTES) {
+        __builtin_prefetch((const char *)object + (offset < bytes ? offset : bytes - 1));
+    }
+}
+
 /* NULL if no process there has opened the device. */
 struct sim_adapter *sim_adapter_of(size_t host);
 

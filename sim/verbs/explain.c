@@ -77,7 +77,7 @@ static void explain(struct suspect suspect, char *text, size_t capacity)
                  qp->attributes.qp_state == IBV_QPS_ERR ? "in the error state" : "not yet in RTR");
     } else {
         snprintf(text, capacity, "(QP %u has %u to send and %u to receive)", qp->verbs.qp_num,
-                 qp->requester.sends.count, qp->receives->posted.count);
+                 qp->requester.sends.count, qp->receives->posted);
     }
 }
 

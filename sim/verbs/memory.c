@@ -21,8 +21,7 @@
 struct sim_mr {
     struct ibv_mr verbs;
     struct sim_object object;
-    uint64_t iova; /* The address by which work requests know its first byte. */
-    unsigned access;
+    struct sim_region region;
 };
 
 static const struct sim_process *copying_for;
@@ -39,6 +38,8 @@ struct ibv_pd *sim_pd_create(struct ibv_context *context)
     }
     struct sim_pd *pd = sim_alloc(sizeof *pd);
     pd->verbs.context = context;
+    pd->process = sim_device_of(context)->process;
+    pd->image = pd->process->image;
     sim_object_add(&pd->object, context, SIM_OBJECT_PD, destroy_pd);
     return &pd->verbs;
 }
@@ -60,10 +61,16 @@ static uint32_t number_in(uint32_t key)
     return (key >> KEY_TAG_BITS) - 1;
 }
 
+static struct sim_region *recent_slot(const struct ibv_pd *pd, uint32_t key)
+{
+    return &sim_pd_of(pd)->recent[number_in(key) % SIM_RECENT_REGIONS];
+}
+
 static void destroy_mr(struct sim_object *object)
 {
     struct sim_mr *mr = container_of(object, struct sim_mr, object);
     sim_table_remove(&object->device->adapter->regions, number_in(mr->verbs.lkey));
+    recent_slot(mr->verbs.pd, mr->region.key)->key = 0;
     sim_memory_unpin(object->device->process, mr->verbs.addr, mr->verbs.length);
     sim_pd_of(mr->verbs.pd)->object.users--;
     free(mr);
@@ -102,8 +109,7 @@ SIM_EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, siz
     uint32_t number = sim_table_add(&adapter->regions, mr);
     uint32_t key = (number + 1) << KEY_TAG_BITS | adapter->next_key_tag++;
     *mr = (struct sim_mr){.verbs = {pd->context, pd, address, bytes, number, key, key},
-                          .iova = iova,
-                          .access = access};
+                          .region = {key, access, iova, bytes, address}};
     sim_object_add(&mr->object, pd->context, SIM_OBJECT_MR, destroy_mr);
     sim_pd_of(pd)->object.users++;
     return &mr->verbs;
@@ -126,11 +132,19 @@ SIM_EXPORT int ibv_dereg_mr(struct ibv_mr *mr)
     return sim_object_destroy(&container_of(mr, struct sim_mr, verbs)->object, "ibv_dereg_mr");
 }
 
-static const struct sim_mr *find_region(const struct ibv_pd *pd, uint32_t key)
+static const struct sim_region *find_region(const struct ibv_pd *pd, uint32_t key)
 {
+    struct sim_region *recent = recent_slot(pd, key);
+    if (recent->key == key && key != 0) {
+        return recent;
+    }
     const struct sim_adapter *adapter = sim_device_of(pd->context)->adapter;
     const struct sim_mr *mr = sim_table_find(&adapter->regions, number_in(key));
-    return mr != NULL && mr->verbs.lkey == key && mr->verbs.pd == pd ? mr : NULL;
+    if (mr == NULL || mr->region.key != key || mr->verbs.pd != pd) {
+        return NULL;
+    }
+    *recent = mr->region;
+    return recent;
 }
 
 bool sim_memory_has_keys(const struct ibv_pd *pd, struct sim_pieces pieces)
@@ -146,13 +160,13 @@ bool sim_memory_has_keys(const struct ibv_pd *pd, struct sim_pieces pieces)
 /* The piece's address in its process, or NULL if it is not allowed. */
 static char *locate(const struct ibv_pd *pd, const struct ibv_sge *piece, unsigned access)
 {
-    const struct sim_mr *mr = find_region(pd, piece->lkey);
-    if (mr == NULL || (mr->access & access) != access) {
+    const struct sim_region *region = find_region(pd, piece->lkey);
+    if (region == NULL || (region->access & access) != access) {
         return NULL;
     }
-    uint64_t offset = piece->addr - mr->iova;
-    bool fits = offset <= mr->verbs.length && piece->length <= mr->verbs.length - offset;
-    return fits ? (char *)mr->verbs.addr + offset : NULL;
+    uint64_t offset = piece->addr - region->iova;
+    bool fits = offset <= region->bytes && piece->length <= region->bytes - offset;
+    return fits ? region->start + offset : NULL;
 }
 
 uint64_t sim_pieces_bytes(struct sim_pieces pieces)
@@ -178,9 +192,9 @@ static void explain_fault(void)
 
 static const struct sim_image *begin_copy(const struct ibv_pd *pd)
 {
-    copying_for = sim_device_of(pd->context)->process;
+    copying_for = sim_pd_of(pd)->process;
     sim_faults_explain_with(explain_fault);
-    return copying_for->image;
+    return sim_pd_of(pd)->image;
 }
 
 bool sim_memory_gather(const struct ibv_pd *pd, struct sim_pieces pieces, unsigned access, void *to)

@@ -4,8 +4,21 @@
 
 #include "sim/verbs/device.h"
 
+#define SIM_RECENT_REGIONS 4
+
+/* What the data path needs of a memory region. */
+struct sim_region {
+    uint32_t key, access;
+    uint64_t iova; /* The address by which work requests know its first byte. */
+    uint64_t bytes;
+    char *start;
+};
+
 struct sim_pd {
     struct ibv_pd verbs;
+    const struct sim_process *process;
+    const struct sim_image *image;                /* That process's. */
+    struct sim_region recent[SIM_RECENT_REGIONS]; /* Copies, by number. No region has the key 0. */
     struct sim_object object;
 };
 

@@ -1,7 +1,7 @@
 #include "sim/verbs/qp.h"
 
 #include <errno.h>
-#include <stdlib.h>
+#include <string.h>
 
 #include "sim/core/base.h"
 #include "sim/core/pacing.h"
@@ -9,18 +9,52 @@
 
 #define FIRST_QP_NUMBER 17
 
+/* Their memory only ever holds queue pairs, so a message may point at one that is gone. */
+static struct list destroyed = {&destroyed, &destroyed};
+
 static bool can_receive(enum ibv_qp_state state)
 {
     return state == IBV_QPS_RTR || state == IBV_QPS_RTS || state == IBV_QPS_SQD;
 }
 
+static struct sim_qp *if_ready(struct sim_qp *qp, enum ibv_qp_type type)
+{
+    bool is_ready = qp != NULL && qp->verbs.qp_type == type && can_receive(qp->attributes.qp_state);
+    return is_ready ? qp : NULL;
+}
+
 struct sim_qp *sim_qp_find(size_t host, uint32_t number, enum ibv_qp_type type)
 {
     const struct sim_adapter *adapter = sim_adapter_of(host);
-    struct sim_qp *qp =
-        adapter == NULL ? NULL : sim_table_find(&adapter->queue_pairs, number - FIRST_QP_NUMBER);
-    return qp != NULL && qp->verbs.qp_type == type && can_receive(qp->attributes.qp_state) ? qp
-                                                                                           : NULL;
+    return adapter == NULL
+               ? NULL
+               : if_ready(sim_table_find(&adapter->queue_pairs, number - FIRST_QP_NUMBER), type);
+}
+
+/* In a large run all of this is cold, and would otherwise be missed one line after another. */
+static void prefetch_surroundings(const struct sim_qp *qp)
+{
+    sim_prefetch(qp->receives, sizeof *qp->receives);
+    sim_prefetch(sim_pd_of(qp->verbs.pd), sizeof(struct sim_pd));
+    sim_prefetch(sim_cq_of(qp->verbs.recv_cq), sizeof(struct sim_cq));
+    sim_prefetch(qp->requester.sends.elements, qp->requester.sends.element_bytes);
+    sim_prefetch(qp->responder.lane, sizeof(struct sim_lane));
+}
+
+struct sim_qp *sim_qp_find_receiver(const struct sim_message *message)
+{
+    size_t host = message->parcel.lane->to;
+    uint32_t number = message->operation.to_qp;
+    struct sim_qp *qp = message->likely_receiver;
+    sim_prefetch(qp, sizeof *qp);
+    bool is_right = qp != NULL && qp->verbs.qp_num == number && qp->host == host;
+    qp = is_right ? if_ready(qp, IBV_QPT_RC) : sim_qp_find(host, number, IBV_QPT_RC);
+    if (qp == NULL || qp->peer_host != message->parcel.lane->from) {
+        return NULL;
+    }
+    prefetch_surroundings(qp);
+    qp->likely_peer = message->sender;
+    return qp;
 }
 
 void sim_qp_report(struct sim_qp *qp, enum ibv_event_type type)
@@ -30,10 +64,11 @@ void sim_qp_report(struct sim_qp *qp, enum ibv_event_type type)
 
 static void flush_receives(struct sim_qp *qp)
 {
-    while (qp->own_receives.posted.count > 0) {
-        const struct sim_receive *receive = sim_ring_pop(&qp->own_receives.posted);
-        struct ibv_wc completion = {
-            .wr_id = receive->id, .status = IBV_WC_WR_FLUSH_ERR, .qp_num = qp->verbs.qp_num};
+    while (qp->own_receives.posted > 0) {
+        struct ibv_wc completion = {.wr_id = sim_receive_queue_oldest(&qp->own_receives)->id,
+                                    .status = IBV_WC_WR_FLUSH_ERR,
+                                    .qp_num = qp->verbs.qp_num};
+        sim_receive_queue_drop_oldest(&qp->own_receives);
         sim_cq_add(qp->verbs.recv_cq, &completion, false);
     }
 }
@@ -56,7 +91,7 @@ void sim_qp_reset(struct sim_qp *qp)
     sim_sends_flush(qp, false);
     sim_requesters_resume(&qp->receives->starved);
     sim_ring_free(&qp->requester.sends);
-    sim_ring_free(&qp->own_receives.posted);
+    sim_receive_queue_clear(&qp->own_receives);
     sim_ring_free(&qp->responder.atomic_results);
     sim_lane_release(qp->requester.lane);
     sim_lane_release(qp->responder.lane);
@@ -80,7 +115,16 @@ static void destroy_qp(struct sim_object *object)
     sim_qp_reset(qp);
     sim_table_remove(&object->device->adapter->queue_pairs, qp->verbs.qp_num - FIRST_QP_NUMBER);
     count_uses(&qp->verbs, -1);
-    free(qp);
+    qp->verbs.qp_num = 0;
+    list_push_front(&destroyed, &qp->object.node);
+}
+
+static struct sim_qp *allocate_qp(void)
+{
+    struct list *node = list_pop_front(&destroyed);
+    return node != NULL
+               ? memset(container_of(node, struct sim_qp, object.node), 0, sizeof(struct sim_qp))
+               : sim_alloc(sizeof(struct sim_qp));
 }
 
 static bool queue_fits(uint32_t depth, uint32_t pieces)
@@ -135,12 +179,13 @@ SIM_EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_at
     if (error != 0) {
         return sim_verbs_fail(error);
     }
-    struct sim_qp *qp = sim_alloc(sizeof *qp);
+    struct sim_qp *qp = allocate_qp();
     sim_object_add(&qp->object, pd->context, SIM_OBJECT_QP, destroy_qp);
     uint32_t number = FIRST_QP_NUMBER + sim_table_add(&qp->object.device->adapter->queue_pairs, qp);
     qp->verbs = (struct ibv_qp){pd->context,      wanted->qp_context,        pd,
                                 wanted->send_cq,  wanted->recv_cq,           wanted->srq,
                                 .qp_num = number, .qp_type = wanted->qp_type};
+    qp->host = qp->object.device->adapter->host;
     qp->signals_all = wanted->sq_sig_all != 0;
     qp->attributes.path_mtu = IBV_MTU_256;
     list_init(&qp->requester.starved_node);
@@ -200,12 +245,13 @@ static bool fill(const struct sim_qp *qp, const struct sim_receive *receive, con
 enum sim_reception sim_qp_receive(struct sim_qp *qp, const struct sim_operation *operation,
                                   const void *data, struct ibv_wc completion)
 {
-    const struct sim_receive *receive = sim_ring_pop(&qp->receives->posted);
+    const struct sim_receive *receive = sim_receive_queue_oldest(qp->receives);
+    bool fits = data == NULL || fill(qp, receive, data, completion.byte_len);
+    completion.wr_id = receive->id;
+    sim_receive_queue_drop_oldest(qp->receives);
     if (qp->verbs.srq != NULL) {
         sim_srq_check_limit(sim_srq_of(qp->verbs.srq));
     }
-    bool fits = data == NULL || fill(qp, receive, data, completion.byte_len);
-    completion.wr_id = receive->id;
     completion.qp_num = qp->verbs.qp_num;
     completion.status = fits ? IBV_WC_SUCCESS : IBV_WC_LOC_QP_OP_ERR;
     if (operation->opcode != IBV_WR_SEND) {

@@ -41,6 +41,7 @@ enum sim_reply {
 struct sim_message {
     struct sim_parcel parcel;
     struct sim_operation operation;
+    struct sim_qp *sender, *likely_receiver; /* Hints: either may have been destroyed. */
     uint32_t from_qp;
     uint32_t attempt; /* The requester's, when it sent the request. */
     enum sim_reply reply;
@@ -81,7 +82,8 @@ struct sim_qp {
     struct sim_object object;
     struct ibv_qp_attr attributes; /* With the true state, and the next sequence numbers. */
     bool signals_all;
-    size_t peer_host;
+    size_t host, peer_host;
+    struct sim_qp *likely_peer; /* Whom it last heard from. */
     struct sim_receive_queue own_receives;
     struct sim_receive_queue *receives;
     struct sim_requester requester;
@@ -91,11 +93,6 @@ struct sim_qp {
 static inline struct sim_qp *sim_qp_of(const struct ibv_qp *qp)
 {
     return container_of(qp, struct sim_qp, verbs);
-}
-
-static inline size_t sim_qp_host(const struct sim_qp *qp)
-{
-    return qp->object.device->adapter->host;
 }
 
 static inline uint32_t sim_mtu_bytes(enum ibv_mtu mtu)
@@ -124,6 +121,9 @@ static inline bool sim_opcode_fetches(enum ibv_wr_opcode opcode)
 
 /* The queue pair with a number on a host, if it is of the type and ready to receive. */
 struct sim_qp *sim_qp_find(size_t host, uint32_t number, enum ibv_qp_type type);
+
+/* The same for a message, if that queue pair is also connected to the host that sent it. */
+struct sim_qp *sim_qp_find_receiver(const struct sim_message *message);
 
 /* Moves to the error state and flushes both queues. May be called from a timer. */
 void sim_qp_fail(struct sim_qp *qp);

@@ -162,9 +162,8 @@ int sim_qp_modify(struct sim_qp *qp, const struct ibv_qp_attr *wanted, int mask)
         return EOPNOTSUPP;
     }
     size_t peer_host = qp->peer_host;
-    int error = (mask & IBV_QP_AV) != 0
-                    ? sim_address_resolve(sim_qp_host(qp), &values.ah_attr, &peer_host)
-                    : 0;
+    int error =
+        (mask & IBV_QP_AV) != 0 ? sim_address_resolve(qp->host, &values.ah_attr, &peer_host) : 0;
     if (error == 0) {
         qp->peer_host = peer_host;
         store(qp, values);

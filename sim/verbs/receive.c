@@ -9,28 +9,75 @@
 
 void sim_receive_queue_init(struct sim_receive_queue *queue, uint32_t depth, uint32_t max_pieces)
 {
-    *queue = (struct sim_receive_queue){.posted.element_bytes = sizeof(struct sim_receive) +
-                                                                max_pieces * sizeof(struct ibv_sge),
+    *queue = (struct sim_receive_queue){.runs.element_bytes = sizeof(struct sim_receive) +
+                                                              max_pieces * sizeof(struct ibv_sge),
                                         .depth = sim_queue_depth(depth),
                                         .max_pieces = max_pieces};
     list_init(&queue->starved);
 }
 
+void sim_receive_queue_drop_oldest(struct sim_receive_queue *queue)
+{
+    struct sim_receive *run = sim_ring_at(&queue->runs, 0);
+    queue->posted--;
+    if (run->repeats == 0) {
+        sim_ring_pop(&queue->runs);
+        return;
+    }
+    run->repeats--;
+    run->id += run->id_step;
+    run->pieces[0].addr += run->address_step;
+}
+
+void sim_receive_queue_clear(struct sim_receive_queue *queue)
+{
+    sim_ring_free(&queue->runs);
+    queue->posted = 0;
+}
+
+static bool extend_run(struct sim_receive *run, const struct ibv_recv_wr *request)
+{
+    const struct ibv_sge *first = run->pieces;
+    const struct ibv_sge *next = request->sg_list;
+    if (run->piece_count != 1 || request->num_sge != 1 || first->length != next->length ||
+        first->lkey != next->lkey) {
+        return false;
+    }
+    if (run->repeats == 0) {
+        run->id_step = request->wr_id - run->id;
+        run->address_step = next->addr - first->addr;
+    }
+    uint32_t steps = run->repeats + 1;
+    bool follows = request->wr_id == run->id + steps * run->id_step &&
+                   next->addr == first->addr + steps * run->address_step;
+    run->repeats += follows;
+    return follows;
+}
+
+static void start_run(struct sim_receive *run, const struct ibv_recv_wr *request)
+{
+    *run = (struct sim_receive){.id = request->wr_id, .piece_count = (uint32_t)request->num_sge};
+    for (uint32_t i = 0; i < run->piece_count; i++) {
+        run->pieces[i] = request->sg_list[i];
+    }
+}
+
 static int post_one(struct sim_receive_queue *queue, const struct ibv_recv_wr *request)
 {
-    if (queue->posted.count >= queue->depth) {
+    if (queue->posted >= queue->depth) {
         return ENOMEM;
     }
     if ((uint32_t)request->num_sge > queue->max_pieces) {
         return EINVAL;
     }
-    struct sim_receive *receive = sim_ring_push(&queue->posted);
-    receive->id = request->wr_id;
-    receive->piece_count = (uint32_t)request->num_sge;
-    for (uint32_t i = 0; i < receive->piece_count; i++) {
-        receive->pieces[i] = request->sg_list[i];
+    struct sim_ring *runs = &queue->runs;
+    if (runs->count == 0 || !extend_run(sim_ring_at(runs, runs->count - 1), request)) {
+        start_run(sim_ring_push(runs), request);
     }
-    sim_requesters_resume(&queue->starved);
+    queue->posted++;
+    if (!list_empty(&queue->starved)) {
+        sim_requesters_resume(&queue->starved);
+    }
     return 0;
 }
 
@@ -52,7 +99,7 @@ static void destroy_srq(struct sim_object *object)
 {
     struct sim_srq *srq = container_of(object, struct sim_srq, object);
     sim_pd_of(srq->verbs.pd)->object.users--;
-    sim_ring_free(&srq->queue.posted);
+    sim_receive_queue_clear(&srq->queue);
     free(srq);
 }
 
@@ -88,7 +135,7 @@ SIM_EXPORT int ibv_modify_srq(struct ibv_srq *verbs, struct ibv_srq_attr *wanted
     struct sim_srq *srq = sim_srq_of(verbs);
     bool resizes = (mask & IBV_SRQ_MAX_WR) != 0;
     bool arms = (mask & IBV_SRQ_LIMIT) != 0;
-    uint32_t needed = sim_max(srq->limit, srq->queue.posted.count);
+    uint32_t needed = sim_max(srq->limit, srq->queue.posted);
     if ((resizes && (!is_valid_depth(wanted->max_wr) || wanted->max_wr < needed)) ||
         (arms && wanted->srq_limit > srq->queue.depth)) {
         return sim_verbs_result(EINVAL);
@@ -121,7 +168,7 @@ int sim_srq_post(struct ibv_srq *srq, struct ibv_recv_wr *request, struct ibv_re
 
 void sim_srq_check_limit(struct sim_srq *srq)
 {
-    if (srq->queue.posted.count < srq->limit) {
+    if (srq->queue.posted < srq->limit) {
         srq->limit = 0;
         sim_object_report(&srq->object, (struct ibv_async_event){{.srq = &srq->verbs},
                                                                  IBV_EVENT_SRQ_LIMIT_REACHED});

@@ -4,14 +4,17 @@
 
 #include "sim/verbs/memory.h"
 
+/* A receive, and those after it that differ only by equal steps. A program posts hundreds so. */
 struct sim_receive {
     uint64_t id;
-    uint32_t piece_count;
+    uint32_t piece_count, repeats;
+    uint64_t id_step, address_step;
     struct ibv_sge pieces[];
 };
 
 struct sim_receive_queue {
-    struct sim_ring posted;
+    struct sim_ring runs;
+    uint32_t posted;
     uint32_t depth, max_pieces;
     struct list starved; /* Requesters that retry for ever, parked until a buffer comes. */
 };
@@ -31,6 +34,15 @@ static inline struct sim_srq *sim_srq_of(const struct ibv_srq *srq)
 void sim_receive_queue_init(struct sim_receive_queue *queue, uint32_t depth, uint32_t max_pieces);
 int sim_receive_queue_post(struct sim_receive_queue *queue, struct ibv_recv_wr *request,
                            struct ibv_recv_wr **refused);
+
+static inline const struct sim_receive *
+sim_receive_queue_oldest(const struct sim_receive_queue *queue)
+{
+    return sim_ring_at(&queue->runs, 0);
+}
+
+void sim_receive_queue_drop_oldest(struct sim_receive_queue *queue);
+void sim_receive_queue_clear(struct sim_receive_queue *queue);
 
 int sim_srq_post(struct ibv_srq *srq, struct ibv_recv_wr *request, struct ibv_recv_wr **refused);
 

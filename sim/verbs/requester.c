@@ -10,6 +10,7 @@
 
 #include "sim/core/base.h"
 #include "sim/core/scheduler.h"
+#include "sim/verbs/cq.h"
 #include "sim/verbs/qp.h"
 
 #define TIMEOUT_UNIT_NS UINT64_C(4096)
@@ -27,11 +28,13 @@ void sim_message_send(struct sim_qp *qp, struct sim_lane **lane, struct sim_mess
 {
     if (*lane == NULL || (*lane)->to != qp->peer_host) {
         sim_lane_release(*lane);
-        *lane = sim_lane_open(sim_qp_host(qp), qp->peer_host);
+        *lane = sim_lane_open(qp->host, qp->peer_host);
     }
     if (lane == &qp->requester.lane && qp->responder.lane != NULL) {
         sim_lane_follow(*lane, qp->responder.lane);
     }
+    message->sender = qp;
+    message->likely_receiver = qp->likely_peer;
     message->from_qp = qp->verbs.qp_num;
     uint32_t packets = payload_bytes == 0 ? 1 : message->operation.psn_count;
     sim_lane_send(*lane, &message->parcel, payload_bytes, packets);
@@ -143,7 +146,7 @@ static void back_off(struct sim_qp *qp, const struct sim_message *reply)
     requester->back_off_start_ns = sim_now_ns();
     requester->back_off_ns = rnr_delay_ns(reply->rnr_timer);
     const struct sim_qp *peer = sim_qp_find(qp->peer_host, reply->from_qp, IBV_QPT_RC);
-    if (is_endless && peer != NULL && peer->receives->posted.count == 0) {
+    if (is_endless && peer != NULL && peer->receives->posted == 0) {
         list_push_back(&peer->receives->starved, &requester->starved_node);
     } else {
         set_timer(requester, sim_after_ns(requester->back_off_ns));
@@ -162,7 +165,7 @@ static void complete_oldest(struct sim_qp *qp, enum ibv_wc_status status)
     if (requester->started == 0) {
         go_back(requester);
     }
-    sim_stir(qp->object.device->process); /* It may be waiting for room in the queue. */
+    sim_stir(sim_cq_of(qp->verbs.send_cq)->process); /* It may be waiting for room in the queue. */
 }
 
 /* A reply stands in for lost replies to earlier requests, unless those were to bring data. */
@@ -203,9 +206,8 @@ static void handle_reply(struct sim_qp *qp, const struct sim_message *reply)
 void sim_requester_on_reply(struct sim_parcel *parcel)
 {
     const struct sim_message *reply = container_of(parcel, struct sim_message, parcel);
-    struct sim_qp *qp = sim_qp_find(parcel->lane->to, reply->operation.to_qp, IBV_QPT_RC);
-    if (qp == NULL || qp->peer_host != parcel->lane->from ||
-        qp->attributes.dest_qp_num != reply->from_qp) {
+    struct sim_qp *qp = sim_qp_find_receiver(reply);
+    if (qp == NULL || qp->attributes.dest_qp_num != reply->from_qp) {
         return;
     }
     complete_before(qp, reply->operation.psn);

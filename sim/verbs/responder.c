@@ -195,7 +195,7 @@ static void serve(struct sim_qp *qp, const struct sim_message *request, bool is_
     bool touches_memory = is_new || opcode == IBV_WR_RDMA_READ;
     enum ibv_wc_status status =
         touches_memory ? check_access(qp, &request->operation) : IBV_WC_SUCCESS;
-    if (is_new && needs_buffer(opcode) && qp->receives->posted.count == 0) {
+    if (is_new && needs_buffer(opcode) && qp->receives->posted == 0) {
         refuse(qp, request, SIM_REPLY_NOT_READY);
     } else if (status != IBV_WC_SUCCESS) {
         fail(qp, request, status);
@@ -209,8 +209,8 @@ static void serve(struct sim_qp *qp, const struct sim_message *request, bool is_
 void sim_responder_on_request(struct sim_parcel *parcel)
 {
     const struct sim_message *request = container_of(parcel, struct sim_message, parcel);
-    struct sim_qp *qp = sim_qp_find(parcel->lane->to, request->operation.to_qp, IBV_QPT_RC);
-    if (qp == NULL || qp->peer_host != parcel->lane->from) {
+    struct sim_qp *qp = sim_qp_find_receiver(request);
+    if (qp == NULL) {
         drop(request);
         return;
     }

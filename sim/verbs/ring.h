@@ -35,8 +35,7 @@ static inline void *sim_ring_push(struct sim_ring *ring)
 static inline void *sim_ring_pop(struct sim_ring *ring)
 {
     void *element = sim_ring_at(ring, 0);
-    ring->first++;
-    ring->count--;
+    ring->first = --ring->count > 0 ? ring->first + 1 : 0; /* A quiet ring stays in one place. */
     return element;
 }
 

@@ -8,6 +8,10 @@
 #include "engine/base/memory.h"
 #include "engine/base/usage.h"
 
+enum {
+    SMALL_SLAB_BYTES = 4096
+};
+
 /* What a send buffer holds while it is free. */
 struct openib_spare {
     struct openib_spare *next;
@@ -21,18 +25,36 @@ static size_t stride_bytes(const struct openib *openib, uint32_t queue)
            OPENIB_BUFFER_ALIGNMENT;
 }
 
-static const struct openib_slab *add_slab(struct openib *openib, size_t bytes)
+/* A mapping of its own would cost a small slab a page, and a page table. */
+static void *reserve(size_t bytes)
 {
-    void *base = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (base == MAP_FAILED) {
+    void *base = bytes <= SMALL_SLAB_BYTES
+                     ? aligned_alloc(OPENIB_BUFFER_ALIGNMENT, bytes)
+                     : mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (base == NULL || base == MAP_FAILED) {
         gate_fail(FAILURE_ENGINE, EXIT_FAILURE, "there is no room for %zu bytes of openib buffers",
                   bytes);
     }
+    return base;
+}
+
+static void unreserve(void *base, size_t bytes)
+{
+    if (bytes <= SMALL_SLAB_BYTES) {
+        free(base);
+    } else {
+        munmap(base, bytes);
+    }
+}
+
+static const struct openib_slab *add_slab(struct openib *openib, size_t bytes)
+{
+    void *base = reserve(bytes);
     struct rcache_entry *memory =
         rcache_acquire(openib->cache, base, bytes, RCACHE_TRANSPORT_MEMORY);
     if (memory == NULL) {
-        munmap(base, bytes);
+        unreserve(base, bytes);
         return NULL;
     }
     usage_add(USAGE_REGISTERED, (int64_t)bytes);
@@ -100,9 +122,31 @@ bool openib_add_receive_buffers(struct openib *openib, struct openib_ring *ring,
     const struct openib_slab *slab = add_slab(openib, count * stride_bytes(openib, queue));
     if (slab != NULL) {
         openib->receive_buffer_bytes += slab->bytes;
-        openib_ring_add(ring, slab->memory, count, stride_bytes(openib, queue));
+        openib_ring_add(ring, slab->memory, 0, count, stride_bytes(openib, queue));
     }
     return slab != NULL;
+}
+
+bool openib_add_shared_buffers(struct openib *openib)
+{
+    uint32_t queue_count = openib->params->queues.count;
+    size_t offsets[RECEIVE_QUEUES_MAX + 1] = {0};
+    for (uint32_t i = 0; i < queue_count; i++) {
+        offsets[i + 1] = offsets[i] + openib->queues[i].size * stride_bytes(openib, i);
+    }
+    const struct openib_slab *slab =
+        offsets[queue_count] > 0 ? add_slab(openib, offsets[queue_count]) : NULL;
+    if (slab == NULL) {
+        return false;
+    }
+    openib->receive_buffer_bytes += slab->bytes;
+    for (uint32_t i = 0; i < queue_count; i++) {
+        if (openib->queues[i].size > 0) {
+            openib_ring_add(openib_wire_shared_ring(openib->wire, i), slab->memory, offsets[i],
+                            openib->queues[i].size, stride_bytes(openib, i));
+        }
+    }
+    return true;
 }
 
 void openib_free_buffers(struct openib *openib)
@@ -111,7 +155,7 @@ void openib_free_buffers(struct openib *openib)
         struct openib_slab *slab = openib->slabs;
         openib->slabs = slab->next;
         usage_add(USAGE_REGISTERED, -(int64_t)slab->bytes);
-        munmap(slab->base, slab->bytes);
+        unreserve(slab->base, slab->bytes);
         free(slab);
     }
 }

@@ -5,7 +5,7 @@
 #include "transports/openib/port.h"
 
 enum {
-    DATAGRAM_BYTES = 128
+    DATAGRAM_BYTES = 88
 };
 
 struct datagrams;

@@ -21,6 +21,7 @@ struct openib_endpoint *openib_endpoint_find(struct openib *openib, int32_t peer
     const struct receive_queues *queues = &openib->params->queues;
     endpoint = memory_zeroed(1, sizeof(*endpoint) + queues->count * sizeof(struct openib_lane));
     btl_endpoint_init(&endpoint->endpoint, &openib->btl, peer);
+    endpoint->has_credits = openib_credit_queue(queues) < queues->count;
     list_init(&endpoint->unfinished_sends);
     list_init(&endpoint->waiting_transfers);
     for (uint32_t queue = 0; queue < queues->count; queue++) {

@@ -27,6 +27,7 @@ static struct openib_queue *queue_of(const struct openib_lane *lane)
 static void keep(struct openib_frag *frag, struct list *waiting)
 {
     list_push_back(waiting, &frag->node);
+    endpoint_of(frag)->kept++;
     openib_owning(endpoint_of(frag))->record->backlog++;
     METERED(meter_held_back(METER_SHORT_OF_CREDIT, frag->frag.endpoint->peer, 1));
 }
@@ -34,6 +35,7 @@ static void keep(struct openib_frag *frag, struct list *waiting)
 static void stop_keeping(struct openib_frag *frag)
 {
     list_remove(&frag->node);
+    endpoint_of(frag)->kept--;
     openib_owning(endpoint_of(frag))->record->backlog--;
     METERED(meter_held_back(METER_SHORT_OF_CREDIT, frag->frag.endpoint->peer, -1));
 }
@@ -194,7 +196,8 @@ bool openib_flow_submit(struct openib_frag *frag)
 
 void openib_flow_resume(struct openib_endpoint *endpoint)
 {
-    if (endpoint->state != CONNECTION_CONNECTED) {
+    if (endpoint->state != CONNECTION_CONNECTED ||
+        (endpoint->kept == 0 && !endpoint->has_credits)) {
         return;
     }
     for (uint32_t queue = 0; queue < openib_owning(endpoint)->params->queues.count; queue++) {

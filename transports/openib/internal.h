@@ -60,6 +60,8 @@ struct openib_endpoint {
     enum connection_state state;
     struct openib_connection *connection; /* Set once our buffers are posted. */
     bool has_clear;                       /* The peer's are too. */
+    bool has_credits;                     /* Some queue is a P queue. */
+    uint32_t kept;                        /* Sends and transfers that wait. */
     struct openib_address address;
     struct list unfinished_sends; /* Oldest first. */
     uint64_t last_send;
@@ -129,6 +131,9 @@ bool openib_take_send_buffer(struct openib *openib, uint32_t queue, struct openi
 void openib_return_send_buffer(struct openib *openib, uint32_t queue, struct openib_buffer buffer);
 bool openib_add_receive_buffers(struct openib *openib, struct openib_ring *ring, uint32_t queue,
                                 uint32_t count);
+
+/* Gives each shared queue its `size`, all from one slab, or none of them anything. */
+bool openib_add_shared_buffers(struct openib *openib);
 
 /* After the registration cache has gone. */
 void openib_free_buffers(struct openib *openib);

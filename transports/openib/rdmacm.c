@@ -289,7 +289,8 @@ static void on_readable(struct openib_wire *wire)
 
 static void clear(struct openib_connection *connection)
 {
-    struct ibv_send_wr request = {.wr_id = OPENIB_BARE_SEND, .opcode = IBV_WR_SEND, .send_flags = IBV_SEND_SOLICITED};
+    struct ibv_send_wr request = {
+        .wr_id = OPENIB_BARE_SEND, .opcode = IBV_WR_SEND, .send_flags = IBV_SEND_SOLICITED};
     struct ibv_send_wr *refused = NULL;
     struct attempt *first = &find_peer(connection->wire, connection->peer)->attempts[0];
     check(first, errno = ibv_post_send(first->id->qp, &request, &refused), "send clear-to-send");

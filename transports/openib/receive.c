@@ -25,19 +25,28 @@ static bool may_grow(const struct openib_queue *queue)
     return queue->size < queue->entry->count && queue->growth_limit > 0;
 }
 
+static void size_shared(const struct openib *openib, struct openib_queue *queue)
+{
+    queue->size = openib->params->enable_srq_resize ? queue->entry->initial : queue->entry->count;
+    queue->posted = queue->size;
+    queue->growth_limit = queue->entry->growth_limit;
+}
+
+/* If they cannot be filled together, filling them one by one finds the queue that does not fit. */
 void openib_receive_fill_shared(struct openib *openib)
 {
     for (uint32_t index = 0; index < openib->params->queues.count; index++) {
-        struct openib_queue *queue = &openib->queues[index];
-        if (queue->entry->per_peer) {
-            continue;
+        if (!openib->queues[index].entry->per_peer) {
+            size_shared(openib, &openib->queues[index]);
         }
+    }
+    bool filled = openib_add_shared_buffers(openib);
+    for (uint32_t index = 0; index < openib->params->queues.count; index++) {
+        const struct openib_queue *queue = &openib->queues[index];
         struct openib_ring *ring = openib_wire_shared_ring(openib->wire, index);
-        queue->size =
-            openib->params->enable_srq_resize ? queue->entry->initial : queue->entry->count;
-        queue->posted = queue->size;
-        queue->growth_limit = queue->entry->growth_limit;
-        fill(openib, ring, index, queue->size);
+        if (!filled && queue->size > 0) {
+            fill(openib, ring, index, queue->size);
+        }
         if (may_grow(queue)) {
             openib_ring_arm(ring, queue->growth_limit);
         }
@@ -98,7 +107,8 @@ void openib_receive_recycle(struct openib_lane *lane)
     if (!entry->per_peer) {
         recycle_shared(openib, lane->queue);
     } else if (--lane->posted <= entry->low_mark) {
-        openib_ring_refill(openib_connection_ring(lane->endpoint->connection, lane->queue), entry->count - lane->posted);
+        openib_ring_refill(openib_connection_ring(lane->endpoint->connection, lane->queue),
+                           entry->count - lane->posted);
         lane->credits_owed += entry->count - lane->posted;
         lane->posted = entry->count;
     }

@@ -48,8 +48,8 @@ static void add_to_batch(struct openib_ring *ring, struct batch *batch, struct i
     }
 }
 
-void openib_ring_add(struct openib_ring *ring, const struct rcache_entry *memory, uint32_t count,
-                     size_t stride_bytes)
+void openib_ring_add(struct openib_ring *ring, const struct rcache_entry *memory,
+                     size_t offset_bytes, uint32_t count, size_t stride_bytes)
 {
     uint32_t key = ((const struct ibv_mr *)memory->handle)->lkey;
     struct ring_slab *slab = memory_alloc(sizeof(*slab));
@@ -60,7 +60,7 @@ void openib_ring_add(struct openib_ring *ring, const struct rcache_entry *memory
     struct batch batch;
     batch.count = 0;
     for (uint32_t i = 0; i < count; i++) {
-        uintptr_t buffer = memory->start + i * stride_bytes;
+        uintptr_t buffer = memory->start + offset_bytes + i * stride_bytes;
         add_to_batch(ring, &batch, (struct ibv_sge){buffer, ring->buffer_bytes, key});
     }
     post_batch(ring, &batch);

@@ -6,7 +6,8 @@
  * a crowd that has overrun one peer's datagram queue would do so again.
  *
  * If every queue is shared, a side that dials has its buffers posted already. Crossed dials then
- * take two datagrams each way, and the protocol half is woken once, for READY and CLEAR together. */
+ * take two datagrams each way, and the protocol half is woken once, for READY and CLEAR together.
+ */
 #include "transports/openib/wire_internal.h"
 
 #include <assert.h>

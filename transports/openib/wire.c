@@ -56,8 +56,8 @@ static void on_readable(int fd, void *argument)
 static enum hangar_status watch_descriptors(struct openib_wire *wire, struct reactor *events,
                                             struct hangar_error *error)
 {
-    const int fds[] = {wire->channel->fd, wire->port.device->async_fd,
-                                         wire->connector_fds[0], wire->connector_fds[1]};
+    const int fds[] = {wire->channel->fd, wire->port.device->async_fd, wire->connector_fds[0],
+                       wire->connector_fds[1]};
     size_t count = ARRAY_LENGTH(fds) - (wire->connector_fds[1] < 0);
     for (size_t i = 0; i < count; i++) {
         if (fcntl(fds[i], F_SETFL, fcntl(fds[i], F_GETFL) | O_NONBLOCK) != 0) {
@@ -192,7 +192,8 @@ uint64_t openib_remote_key(const struct rcache_entry *memory)
 }
 
 /* A thread that began to wait would not reach one that has blocked, nor would a replay's pump. */
-void openib_wire_wake_for(struct openib_wire *wire, bool (*awaits_completion)(struct inbox_source *))
+void openib_wire_wake_for(struct openib_wire *wire,
+                          bool (*awaits_completion)(struct inbox_source *))
 {
     if (!wire->context->concurrent && !wire->replays) {
         wire->awaits_completion = awaits_completion;

@@ -119,9 +119,11 @@ uint64_t openib_remote_key(const struct rcache_entry *memory);
  * filled: their messages may come before READY. */
 void openib_wire_dial(struct openib_wire *wire, int32_t peer, const struct openib_address *address);
 
-/* Successful completions wake a blocked thread only while this function, which gets the wire's source, says that one is awaited. The others are taken
- * with the next message, or a millisecond later. */
-void openib_wire_wake_for(struct openib_wire *wire, bool (*awaits_completion)(struct inbox_source *));
+/* Successful completions wake a blocked thread only while this function, which gets the wire's
+ * source, says that one is awaited. The others are taken with the next message, or a millisecond
+ * later. */
+void openib_wire_wake_for(struct openib_wire *wire,
+                          bool (*awaits_completion)(struct inbox_source *));
 
 /* Has the peer get CLEAR. */
 void openib_connection_clear(struct openib_connection *connection);
@@ -133,9 +135,9 @@ void openib_connection_post(struct openib_connection *connection, struct openib_
 struct openib_ring *openib_connection_ring(struct openib_connection *connection, uint32_t queue);
 struct openib_ring *openib_wire_shared_ring(struct openib_wire *wire, uint32_t queue);
 
-/* Posts `count` new buffers, which lie `stride_bytes` apart from the start of `memory`. */
-void openib_ring_add(struct openib_ring *ring, const struct rcache_entry *memory, uint32_t count,
-                     size_t stride_bytes);
+/* Posts `count` new buffers, which lie `stride_bytes` apart from `offset_bytes` into `memory`. */
+void openib_ring_add(struct openib_ring *ring, const struct rcache_entry *memory,
+                     size_t offset_bytes, uint32_t count, size_t stride_bytes);
 
 /* Posts again `count` of the buffers whose messages have been handed up. */
 void openib_ring_refill(struct openib_ring *ring, uint32_t count);
