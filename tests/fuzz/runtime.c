@@ -27,14 +27,18 @@ static int dial(const struct job *job, const uint8_t *bytes, size_t length)
 /* Each half of the input is a connection. */
 void fuzz_runtime(const uint8_t *bytes, size_t length)
 {
-    static struct job job;
-    job = (struct job){.rank_count = RANKS, .server_address = htonl(INADDR_LOOPBACK)};
+    static const struct job job = {.rank_count = RANKS};
+    int board_fd = -1;
+    struct board *board = board_create(&job, &board_fd);
+    assert(board != NULL);
+    board->job.server_address = htonl(INADDR_LOOPBACK);
     signal(SIGPIPE, SIG_IGN);
     struct hangar_error error;
     struct event_base *events = event_base_new();
-    struct runtime_server *server = runtime_server_start(events, &job, &error);
+    struct runtime_server *server = runtime_server_start(events, board, &error);
     assert(server != NULL);
-    int fds[RANKS] = {dial(&job, bytes, length / 2), dial(&job, bytes + length / 2, length / 2)};
+    int fds[RANKS] = {dial(&board->job, bytes, length / 2),
+                      dial(&board->job, bytes + length / 2, length / 2)};
     for (int rank = 0; rank < RANKS; rank++) {
         for (int pass = 0; pass < PASSES; pass++) {
             event_base_loop(events, EVLOOP_NONBLOCK);
@@ -43,4 +47,6 @@ void fuzz_runtime(const uint8_t *bytes, size_t length)
     }
     runtime_server_stop(server);
     event_base_free(events);
+    board_unmap(board);
+    close(board_fd);
 }
