@@ -14,7 +14,6 @@
 #include "sim/core/random.h"
 #include "sim/core/scheduler.h"
 #include "sim/io/descriptor.h"
-#include "sim/io/real_file.h"
 #include "sim/io/stdio.h"
 #include "sim/posix/environment.h"
 #include "sim/posix/pthread.h"
@@ -119,10 +118,7 @@ struct sim_process *sim_spawn(const struct sim_spawn_options *options)
     struct command *command = sim_alloc(sizeof *command);
     *command = (struct command){copy_strings(options->argv), copy_strings(options->env),
                                 .is_first = !has_spawned};
-    if (!has_spawned) {
-        has_spawned = true;
-        sim_real_fds_share();
-    }
+    has_spawned = true;
     struct sim_process *process = sim_process_create(options->host, options->context);
     process->on_end = on_program_end;
     struct sim_thread *thread =

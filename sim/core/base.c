@@ -24,6 +24,14 @@ void *sim_real_symbol(const char *name)
     return symbol;
 }
 
+void sim_reals_resolve(void)
+{
+    extern struct sim_real first[] __asm__("__start_sim_reals"), end[] __asm__("__stop_sim_reals");
+    for (struct sim_real *real = first; real != end; real++) {
+        real->address = dlsym(RTLD_NEXT, real->symbol);
+    }
+}
+
 static void tell_driver(void *argument)
 {
     const struct refusal *refusal = argument;

@@ -10,14 +10,19 @@
 /* Exports `target` under a second name, which need not be a C identifier of the same type. */
 #define SIM_ALIAS(name, target) __asm__(".globl " #name "\n.set " #name ", " #target)
 
+struct sim_real {
+    const char *symbol;
+    void *address; /* NULL until it has been looked up. */
+};
+
 /* libc's definition of a name. A direct call would reach whichever library interposes it first. */
 #define SIM_REAL(name) \
     __extension__({ \
-        static __typeof__(&name) real_##name; \
-        if (real_##name == NULL) { \
-            real_##name = (__typeof__(&name))sim_real_symbol(#name); \
+        static struct sim_real real_##name __attribute__((section("sim_reals"))) = {#name, NULL}; \
+        if (real_##name.address == NULL) { \
+            real_##name.address = sim_real_symbol(#name); \
         } \
-        real_##name; \
+        (__typeof__(&name))real_##name.address; \
     })
 
 #define SIM_COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -29,6 +34,9 @@
 #define SIM_PAGE_BYTES ((size_t)4096)
 
 void *sim_real_symbol(const char *name);
+
+/* Looks up what every SIM_REAL() will need, so that forked runs do not each do so. */
+void sim_reals_resolve(void);
 
 /* Stops the run, blaming the calling process if there is one. */
 __attribute__((format(printf, 1, 2))) _Noreturn void sim_refuse(const char *format, ...);
