@@ -14,6 +14,7 @@
 #include "sim/core/random.h"
 #include "sim/core/scheduler.h"
 #include "sim/io/descriptor.h"
+#include "sim/io/real_file.h"
 #include "sim/io/stdio.h"
 #include "sim/posix/environment.h"
 #include "sim/posix/pthread.h"
@@ -118,7 +119,10 @@ struct sim_process *sim_spawn(const struct sim_spawn_options *options)
     struct command *command = sim_alloc(sizeof *command);
     *command = (struct command){copy_strings(options->argv), copy_strings(options->env),
                                 .is_first = !has_spawned};
-    has_spawned = true;
+    if (!has_spawned) {
+        has_spawned = true;
+        sim_real_fds_share();
+    }
     struct sim_process *process = sim_process_create(options->host, options->context);
     process->on_end = on_program_end;
     struct sim_thread *thread =

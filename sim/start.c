@@ -16,7 +16,6 @@
 #include "sim/core/scheduler.h"
 #include "sim/core/watchdog.h"
 #include "sim/io/descriptor.h"
-#include "sim/io/real_file.h"
 #include "sim/io/stdio.h"
 #include "sim/launch.h"
 #include "sim/net/channel.h"
@@ -104,7 +103,6 @@ static int simulate(int argc, char **argv, char **env)
     lay_out_images(&config);
     sim_stdio_restore();
     sim_processor_init();
-    sim_real_fds_share();
 
     /* Nothing above depends on the seed. */
     if (config.before_run != NULL) {
