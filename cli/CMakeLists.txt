@@ -13,6 +13,8 @@ target_link_options(hangar-sim PRIVATE LINKER:--no-undefined)
 add_dependencies(hangar-sim hangar_simgrid)
 set_target_properties(hangar-sim PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${HANGAR_LIB_DIR}/sim)
 
+configure_file(launch/gdb_commands.py ${HANGAR_LIB_DIR}/gdb_commands.py COPYONLY)
+
 add_executable(hangar-platform-hosts platform_hosts.cpp)
 target_link_libraries(hangar-platform-hosts PRIVATE PkgConfig::SIMGRID)
 set_target_properties(hangar-platform-hosts PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${HANGAR_LIB_DIR})

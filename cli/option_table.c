@@ -168,6 +168,23 @@ static bool take_shard(const struct use *use)
     return true;
 }
 
+static bool take_stop(const struct use *use)
+{
+    struct job_stop *stop = use->field;
+    char *call = words_append_copy(&use->options->copies, use->values[0], strlen(use->values[0]));
+    char *thread = strsep(&call, ":");
+    char *rank = strsep(&thread, ".");
+    uint64_t numbers[2] = {0};
+    bool good = call != NULL && parse_count(rank, 0, TRACE_MAX_RANKS, &numbers[0]) &&
+                (thread == NULL || parse_count(thread, 0, UINT32_MAX, &numbers[1])) &&
+                parse_count(call, 1, INT64_MAX, &stop->call);
+    stop->rank = (uint32_t)numbers[0];
+    stop->thread = (uint32_t)numbers[1];
+    return good || report_refusal("%s needs RANK[.THREAD]:CALL, such as 3:1 for the first MPI call "
+                                  "of rank 3, not '%s'",
+                                  use->spelling, use->values[0]);
+}
+
 static bool take_world(const struct use *use)
 {
     use->options->world = world_find(use->values[0]);
@@ -376,6 +393,10 @@ static const struct option table[] = {
      "If the job hangs, print whole stacks"},
     {{"--patience"}, "SECONDS", JOBS | COMMAND_SHRINK | COMMAND_CAPTURE, take_seconds,
      FIELD(patience_ns), "How long polling or heartbeats may hide a hang"},
+    {{"--gdb"}, NULL, JOBS | COMMAND_BY_HAND, take_switch, FIELD(gdb),
+     "Stop in gdb at the hang, with every simulated rank at hand"},
+    {{"--stop-at"}, "RANK[.THREAD]:CALL", JOBS | COMMAND_BY_HAND, take_stop, FIELD(stop),
+     "Also stop there as that thread begins its CALLth MPI call"},
     {{"--tag-output"}, NULL, JOBS, take_switch, FIELD(tag_output),
      "Begin each line of output with its rank"},
     {{"--full"}, NULL, JOBS | COMMAND_EXPLAIN | COMMAND_SHRINK | COMMAND_CAPTURE, take_switch,
@@ -428,4 +449,11 @@ static const struct option table[] = {
 const struct option *option_at(size_t index)
 {
     return index < ARRAY_LENGTH(table) ? &table[index] : NULL;
+}
+
+bool option_applies(const struct option *option, unsigned command)
+{
+    bool automatic = (command & (COMMAND_SEARCH | COMMAND_FORECAST)) != 0;
+    return (option->commands & command) != 0 &&
+           !(automatic && (option->commands & COMMAND_BY_HAND) != 0);
 }

@@ -27,6 +27,8 @@ struct option {
     const char *meaning;                 /* NULL keeps it out of --help. */
 };
 
+bool option_applies(const struct option *option, unsigned command);
+
 /* NULL past the last. */
 const struct option *option_at(size_t index);
 

@@ -60,7 +60,7 @@ static bool refuse_unknown(const struct parser *parser, const char *spelling)
     struct suggestion nearest = {.word = without_dashes(spelling)};
     const struct option *option = NULL;
     for (size_t row = 0; (option = option_at(row)) != NULL; row++) {
-        bool applies = (option->commands & parser->command) != 0;
+        bool applies = option_applies(option, parser->command);
         for (size_t i = 0; applies && i < OPTION_MOST_NAMES && option->names[i] != NULL; i++) {
             suggestion_offer(&nearest, without_dashes(option->names[i]));
         }
@@ -113,7 +113,7 @@ static bool parse_option(struct parser *parser)
     if (option == NULL) {
         return refuse_unknown(parser, spelling);
     }
-    if ((option->commands & parser->command) == 0) {
+    if (!option_applies(option, parser->command)) {
         return report_refusal("%s is not an option of `hangar %s`", spelling, parser->command_name);
     }
     if (equals != NULL && count_values(option) == 0) {
@@ -530,7 +530,7 @@ void options_print_help(enum command_id command, FILE *out)
 {
     const struct option *option = NULL;
     for (size_t row = 0; (option = option_at(row)) != NULL; row++) {
-        if ((option->commands & command) != 0 && option->meaning != NULL) {
+        if (option_applies(option, command) && option->meaning != NULL) {
             print_option(option, out);
         }
     }

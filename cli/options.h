@@ -24,6 +24,7 @@ enum command_id {
     COMMAND_SEARCH = 256,      /* For the options that only `explore` has. */
     COMMAND_FORECAST = 1024,   /* Likewise for `predict`. */
     COMMAND_EXPORT = 2048,
+    COMMAND_BY_HAND = 8192, /* Keeps an option from `explore` and `predict`. */
     /* These take the options of `run` too, or those of `replay` if they are given a trace. */
     COMMAND_EXPLORE = COMMAND_RUN | COMMAND_SEARCH,
     COMMAND_PREDICT = COMMAND_RUN | COMMAND_FORECAST,
@@ -87,7 +88,8 @@ struct options {
     struct words ignored; /* Flags that mean nothing here, with their values. Owned. */
 
     struct words faults, defects;
-    bool fixed, checked;
+    bool fixed, checked, gdb;
+    struct job_stop stop;
 
     const char *output_path, *source_path; /* Of `shrink`. */
     bool stop_on_hang;                     /* Of `capture`, whose command is in `arguments`. */

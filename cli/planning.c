@@ -69,6 +69,19 @@ static bool configure(struct plan *plan, const struct options *options)
     return good;
 }
 
+static bool plan_debugging(struct plan *plan, const struct options *options)
+{
+    plan->gdb = options->gdb || options->stop.call != 0;
+    plan->stop = options->stop;
+    if (plan->gdb && !plan->world->simulated) {
+        return report_refusal("gdb needs --on sim, where one process holds every rank; a trace "
+                              "from any world replays there");
+    }
+    return plan->stop.rank < plan->header->rank_count ||
+           report_refusal("--stop-at names rank %u, but the job has %u ranks", plan->stop.rank,
+                          plan->header->rank_count);
+}
+
 bool plan_prepare(struct plan *plan, struct trace_header *header, const struct options *options)
 {
     if (plan->measuring.on && !options->world->simulated) {
@@ -84,7 +97,7 @@ bool plan_prepare(struct plan *plan, struct trace_header *header, const struct o
     for (size_t i = 0; i < min_size(options->part_count, header->program_count); i++) {
         plan->exports[i] = options->parts[i].exports;
     }
-    if (!configure(plan, options)) {
+    if (!plan_debugging(plan, options) || !configure(plan, options)) {
         return false;
     }
     json_decref(header->parameters);

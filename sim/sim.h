@@ -68,6 +68,9 @@ _Noreturn void sim_driver_refuse(void *context, const char *message);
 /* A real fork(), for sim_config.before_run. */
 int sim_fork(void);
 
+/* The ID of the real process, which getpid() hides. */
+int sim_real_pid(void);
+
 struct sim_spawn_options {
     size_t host; /* Index into sim_config.hosts. */
     char *const *argv;

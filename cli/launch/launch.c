@@ -49,6 +49,7 @@ static void describe_job(const struct plan *plan, struct board *board)
     orders->timeout_ns = plan->timeout_ns;
     orders->patience_ns = plan->patience_ns;
     orders->death = plan->replay.death;
+    orders->debug.wanted = plan->gdb;
     if (plan->platform_path != NULL) {
         orders->platform_path = orders_add_text(board, plan->platform_path);
     }
@@ -79,6 +80,7 @@ static bool create_board(const struct plan *plan, bool recording, struct launch 
         .params = plan->params,
         .fault_count = plan->fault_count,
         .defects = plan->defects,
+        .stop = plan->stop,
         .checked = plan->header->checked,
     };
     memcpy(job.faults, plan->faults, sizeof(job.faults));

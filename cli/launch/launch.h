@@ -33,7 +33,8 @@ struct plan {
     uint64_t defects;
     struct params stated_params; /* Before params_resolve(), for a search to add to. */
     uint64_t timeout_ns, patience_ns;
-    bool tag_output;
+    bool tag_output, gdb;
+    struct job_stop stop;
     struct replay_plan replay;
     struct measuring_plan measuring;
     struct warm_simulator *warm; /* For many runs of one job in sim; otherwise NULL. */

@@ -16,6 +16,14 @@ struct orders_death {
     int signal; /* 0 for none. */
 };
 
+/* How the simulator and gdb find each other. */
+struct orders_debug {
+    bool wanted;
+    int launcher;           /* Its process ID. */
+    ATOMIC(int) simulator;  /* Likewise, once it waits for gdb. */
+    ATOMIC(bool) abandoned; /* gdb has gone, or never came. */
+};
+
 struct orders_rank {
     board_ref path;
     board_ref argv, exports; /* NULL-terminated references to text. */
@@ -27,6 +35,7 @@ struct orders {
     board_ref platform_path;
     uint64_t timeout_ns, patience_ns; /* 0 for none. */
     struct orders_death death;
+    struct orders_debug debug;
     int output_fd; /* In sim: takes a struct output_frame, then its bytes. 0 drops the output. */
     int server_fd; /* In sim, unless 0: the simulator stays, and takes its runs from here. */
 

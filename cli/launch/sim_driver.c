@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/launch/sim_driver_debug.h"
 #include "cli/launch/sim_driver_warm.h"
 #include "cli/launch/supervisor.h"
 #include "engine/base/memory.h"
@@ -141,6 +142,9 @@ static enum hangar_status start(void *world, int *reap_fd, struct hangar_error *
     struct board *board = driver.board;
     driver.places = memory_zeroed(board->job.rank_count, sizeof(*driver.places));
     driver.processes = memory_zeroed(board->job.rank_count, sizeof(struct sim_process *));
+    if (orders_of(board)->debug.wanted) {
+        debug_await_gdb(board, driver.processes);
+    }
     const char *program = NULL; /* The ranks of one program share the text of its path. */
     for (uint32_t rank = 0, first_rank = 0; rank < board->job.rank_count; rank++) {
         struct rank_command command;
@@ -212,6 +216,7 @@ static void inspect_thread(void *argument)
 static void inspect(void *world)
 {
     (void)world;
+    debug_stop();
     struct ending *ending = &orders_of(driver.board)->ending;
     bool is_hung = ending->kind == ENDING_DEADLOCK;
     for (uint32_t rank = 0; rank < driver.board->job.rank_count; rank++) {

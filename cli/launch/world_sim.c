@@ -7,6 +7,7 @@
 #include <sys/personality.h>
 #include <unistd.h>
 
+#include "cli/launch/debugger.h"
 #include "cli/launch/progress.h"
 #include "cli/launch/sim_driver_warm.h"
 #include "cli/launch/supervisor.h"
@@ -136,11 +137,11 @@ static void on_check(evutil_socket_t fd, short what, void *argument)
     (void)fd, (void)what;
     struct simulation *simulation = argument;
     const struct orders *orders = orders_of(simulation->launch->board);
-    if (simulation->launch->warm == NULL) { /* A search shows its own. */
+    if (simulation->launch->warm == NULL && !orders->debug.wanted) { /* A search shows its own. */
         progress_tick(&simulation->shown, simulation->launch->board, simulation->launch->output);
     }
     int signal = orders->interrupt_signal;
-    if (signal == 0 && orders->timeout_ns == 0) {
+    if (signal == 0 && (orders->timeout_ns == 0 || orders->debug.wanted)) {
         return;
     }
     uint64_t now_ns = real_now_ns();
@@ -268,6 +269,8 @@ void world_run_in_sim(const struct launch *launch)
 {
     if (launch->warm != NULL) {
         run_warm(launch, launch->warm);
+    } else if (orders_of(launch->board)->debug.wanted) {
+        debugger_accompany(launch, run_afresh);
     } else {
         run_afresh(launch);
     }

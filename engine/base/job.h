@@ -31,6 +31,14 @@ struct job_host {
     char name[JOB_HOST_NAME_BYTES];
 };
 
+/* Where a simulated job stops for gdb: as a thread begins its `call`th MPI call, or nowhere if 0.
+ */
+struct job_stop {
+    uint32_t rank, thread;
+    uint64_t call;
+    void (*reach)(void);
+};
+
 struct job {
     uint32_t rank_count, host_count;
     uint64_t seed;
@@ -45,6 +53,7 @@ struct job {
     bool checked;   /* The ranks load the library that looks for data races. */
     int trace_fd;   /* Inherited and open for reading in a replay; otherwise -1. */
     uint64_t meter; /* In a measured run, a board_ref to its struct meter; otherwise 0. */
+    struct job_stop stop;
     struct params params;
     uint32_t fault_count;
     struct fault faults[FAULT_MAX_COUNT];

@@ -5,6 +5,9 @@
 
 #include "engine/base/clock.h"
 
+/* Beside the kinds of fault, so that a call which nothing is aimed at pays for one test. */
+#define ARMED_STOP (1u << FAULT_KIND_COUNT)
+
 void faults_arm(struct gate_rank *rank)
 {
     const struct job *job = &rank->board->job;
@@ -19,6 +22,9 @@ void faults_arm(struct gate_rank *rank)
         rank->began_ns = world_compute_clock_ns();
         rank->record->fault_tallies =
             board_alloc(rank->board, job->fault_count * sizeof(struct board_fault_tally));
+    }
+    if (job->stop.call != 0 && job->stop.rank == rank->place.rank) {
+        rank->armed_faults |= ARMED_STOP;
     }
 }
 
@@ -108,6 +114,11 @@ void gate_fault_pause(enum fault_kind kind, int32_t peer)
 /* A replay has its launcher repeat a death, at the end of the rank's log. */
 void faults_on_call(struct gate_thread *self)
 {
+    const struct job_stop *stop = &self->rank->board->job.stop;
+    if ((self->rank->armed_faults & ARMED_STOP) != 0 && stop->thread == self->record->id &&
+        stop->call == self->record->mpi_calls) {
+        stop->reach();
+    }
     gate_fault_pause(FAULT_STALL, FAULT_ANY);
     if (self->rank->board->job.forcing == JOB_UNFORCED &&
         gate_wire_fault(FAULT_KILL, FAULT_ANY) != NULL) {

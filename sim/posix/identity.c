@@ -22,6 +22,11 @@ SIM_EXPORT pid_t getppid(void)
     return sim_self != NULL && !sim_self->process->is_driver ? SIM_DRIVER_PID : SIM_REAL(getppid)();
 }
 
+int sim_real_pid(void)
+{
+    return SIM_REAL(getpid)();
+}
+
 SIM_EXPORT pid_t gettid(void)
 {
     return sim_self != NULL ? sim_self->tid : SIM_REAL(gettid)();

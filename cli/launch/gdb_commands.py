@@ -1,0 +1,169 @@
+"""The `hangar` commands of gdb. sim_driver_debug.c is the other end."""
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+
+import gdb
+
+OWN_FOLDER = os.path.dirname(os.path.realpath(__file__))
+SYSTEM_FOLDERS = ("/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/")
+FIRST_LIBRARY_THREAD = 100000
+
+Thread = tuple[int, int]  # Its rank, and its number within that.
+
+
+def state(field: str) -> gdb.Value:
+    return gdb.parse_and_eval(f"hangar_debug.{field}")
+
+
+def shown() -> Thread:
+    return int(state("shown.rank")), int(state("shown.thread"))
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    with gdb.with_parameter("suppress-cli-notifications", True):
+        yield
+
+
+def enter_stop() -> None:
+    """From a breakpoint of the user's, or a signal, the simulator must first be told to stop."""
+    if gdb.selected_inferior().pid == 0:
+        raise gdb.GdbError("The job has ended.")
+    if not state("listing"):
+        with quietly(), contextlib.suppress(gdb.error):
+            gdb.parse_and_eval("debug_stop()")
+        gdb.set_convenience_variable("hangar_called", bool(state("listing")))
+    if not state("listing"):
+        raise gdb.GdbError("No simulated thread is running here.")
+
+
+def leave_stop(_cause: object) -> None:
+    """Return from what enter_stop() called, whose way back is gone once gdb lets go."""
+    if gdb.selected_inferior().pid == 0 or gdb.parameter("suppress-cli-notifications"):
+        return
+    if gdb.convenience_variable("hangar_called"):
+        gdb.set_convenience_variable("hangar_called", False)
+        with quietly():
+            gdb.execute("continue", to_string=True)
+
+
+def threads() -> dict[Thread, str]:
+    enter_stop()
+    lines = (line.split(" ", 2) for line in state("listing").string(errors="replace").splitlines())
+    return {(int(rank), int(thread)): words for rank, thread, words in lines}
+
+
+def programs_threads() -> dict[Thread, str]:
+    """With any other that is stuck or shown."""
+    return {thread: words for thread, words in threads().items()
+            if thread[1] < FIRST_LIBRARY_THREAD or ", stuck" in words or thread == shown()}
+
+
+def select_programs_frame() -> None:
+    """The innermost one outside Hangar and the system's libraries, if there is one."""
+    frame = gdb.newest_frame()
+    while frame is not None:
+        library = gdb.solib_name(frame.pc())
+        if frame.name() and not (library and os.path.realpath(library).startswith(
+                (OWN_FOLDER, *SYSTEM_FOLDERS))):
+            frame.select()
+            return
+        frame = frame.older()
+
+
+def go_to(thread: Thread) -> None:
+    gdb.execute(f"set var hangar_debug.wanted.rank = {thread[0]}")
+    gdb.execute(f"set var hangar_debug.wanted.thread = {thread[1]}")
+    with quietly():
+        gdb.execute("continue", to_string=True)
+    select_programs_frame()
+
+
+def announce() -> None:
+    print(f"Rank {shown()[0]}, thread {shown()[1]}: {threads()[shown()]}")
+
+
+def numbers(words: str, counts: range, usage: str) -> list[int]:
+    if len(words.split()) not in counts or not all(word.isdecimal() for word in words.split()):
+        raise gdb.GdbError(f"Usage: hangar {usage}")
+    return [int(word) for word in words.split()]
+
+
+def list_threads(words: str) -> None:
+    """List the program's threads, or all that one rank has: hangar threads [RANK]"""
+    ranks = numbers(words, range(2), "threads [RANK]")
+    rows = ([row for row in threads().items() if row[0][0] in ranks] if ranks
+            else programs_threads().items())
+    print("   Rank Thread")
+    for thread, description in rows:
+        print(f"{'*' if thread == shown() else ' '} {thread[0]:5} {thread[1]:6}  {description}")
+
+
+def switch(words: str) -> None:
+    """Look at another thread, with its rank's globals in place: hangar switch RANK [THREAD]"""
+    rank, number, *_ = [*numbers(words, range(1, 3), "switch RANK [THREAD]"), 0]
+    if (rank, number) not in threads():
+        raise gdb.GdbError(f"Rank {rank} has no thread {number} now; `hangar threads` lists them.")
+    go_to((rank, number))
+    announce()
+    gdb.execute("frame")
+
+
+def apply(command: str) -> None:
+    """Run a command in each of the program's threads: hangar apply COMMAND"""
+    chosen = programs_threads()
+    before = shown()
+    for thread in chosen:
+        go_to(thread)
+        announce()
+        try:
+            gdb.execute(command)
+        except gdb.error as error:
+            print(error)
+    go_to(before)
+
+
+def greet_stop(event: gdb.StopEvent) -> None:
+    ours = isinstance(event, gdb.BreakpointEvent) and STOP in event.breakpoints
+    if ours and not gdb.parameter("suppress-cli-notifications"):
+        select_programs_frame()
+        announce()
+        gdb.execute("frame")
+
+
+def begin(_words: str) -> None:
+    """Let the job start. Hangar has done this already."""
+    print("`hangar threads` lists the simulated threads, and `hangar switch RANK [THREAD]` goes to "
+          "one.\n`continue` or `quit` lets the job go on.")
+    gdb.execute("set var hangar_debug.attached = 1")
+    gdb.execute("continue")
+
+
+class Command(gdb.Command):  # type: ignore[misc]
+    def __init__(self, name: str, act: Callable[[str], None]) -> None:
+        self.__doc__ = act.__doc__
+        self.act = act
+        super().__init__(f"hangar {name}", gdb.COMMAND_STACK)
+
+    def invoke(self, words: str, _from_terminal: bool) -> None:
+        self.dont_repeat()
+        self.act(words)
+
+
+class Prefix(gdb.Command):  # type: ignore[misc]
+    """Look at the ranks and threads of a simulated job."""
+
+
+Prefix("hangar", gdb.COMMAND_STACK, prefix=True)
+Command("threads", list_threads)
+Command("switch", switch)
+Command("apply", apply)
+Command("begin", begin)
+STOP = gdb.Breakpoint("hangar_stopped", internal=True)
+STOP.silent = True
+gdb.events.stop.connect(greet_stop)
+gdb.events.gdb_exiting.connect(leave_stop)
+for going_on in ("continue", "detach"):
+    gdb.execute(f"define hook-{going_on}\npython leave_stop(None)\nend")
+gdb.execute("set confirm off")
