@@ -63,6 +63,10 @@ void sim_driver_output(void *context, int fd, const char *bytes, size_t length);
  * that of the process at fault, or NULL. */
 _Noreturn void sim_driver_refuse(void *context, const char *message);
 
+/* A sanitizer has reported a mistake in that process, or outside all if NULL, and is about to end
+ * the real one. */
+void sim_driver_blame(void *context);
+
 /* ---- For the driver. ---- */
 
 /* A real fork(), for sim_config.before_run. */

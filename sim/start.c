@@ -13,6 +13,7 @@
 #include "sim/core/module.h"
 #include "sim/core/policy.h"
 #include "sim/core/random.h"
+#include "sim/core/sanitizer.h"
 #include "sim/core/scheduler.h"
 #include "sim/core/watchdog.h"
 #include "sim/io/descriptor.h"
@@ -95,6 +96,7 @@ static int simulate(int argc, char **argv, char **env)
     (void)argc, (void)argv, (void)env;
     struct sim_config config = {0};
     sim_call_outside(configure, &config);
+    sim_sanitizer_init();
     sim_descriptors_init();
     sim_environment_init();
     build_network(&config);

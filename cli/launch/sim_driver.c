@@ -124,6 +124,15 @@ _Noreturn void sim_driver_refuse(void *context, const char *message)
     _exit(2);
 }
 
+void sim_driver_blame(void *context)
+{
+    const struct world_place *place = context;
+    if (place != NULL) {
+        board_rank(driver.board, place->rank)->wait_status = EXIT_FAILURE << 8;
+        board_rank(driver.board, place->rank)->exited = true;
+    }
+}
+
 /* A server is then listening before its client dials. Threads that keep each other busy may never
  * all wait, so there is a limit. */
 static void await_first_waits(uint32_t first_rank, uint32_t end_rank)

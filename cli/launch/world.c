@@ -102,7 +102,11 @@ _Noreturn void world_exec(const struct launch *launch, const struct rank_command
     for (char *const *variable = command->env; *variable != NULL; variable++) {
         putenv(*variable);
     }
+    /* Our libraries come before AddressSanitizer's, and pass calls on to it. */
+    prepend_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
     if (beneath != NULL) {
+        /* Ranks share one heap, and would share one fake stack. */
+        prepend_to_variable("ASAN_OPTIONS", "detect_leaks=0:detect_stack_use_after_return=0");
         preload(folder, "", beneath);
     }
     preload(folder, launch->board->job.checked ? "/checked" : "", "libmpich.so.12");

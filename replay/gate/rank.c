@@ -84,6 +84,7 @@ static void join(const struct world_place *place)
         _exit(EXIT_FAILURE);
     }
     list_init(&rank->threads);
+    list_init(&rank->ended);
     pthread_key_create(&rank->exit_key, gate_thread_leave);
     pthread_atfork(NULL, NULL, forget_job);
     on_exit(on_process_exit, NULL);

@@ -53,6 +53,7 @@ struct gate_rank {
 
     struct spin guard;   /* Guards the next three. */
     struct list threads; /* Those that are alive. */
+    struct list ended;   /* The others, which a join or a lock may still name. */
     struct map regions;  /* Address window to region number. */
     struct {
         void (*inspect)(void *argument);

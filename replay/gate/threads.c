@@ -110,6 +110,7 @@ void gate_thread_leave(void *thread)
     gate_self = NULL;
     spin_acquire(&self->rank->guard);
     list_remove(&self->node);
+    list_push_back(&self->rank->ended, &self->node);
     spin_release(&self->rank->guard);
     self->record->ended = true;
     gate_wake_awaiting(self->rank, self->record);

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "sim/core/base.h"
+#include "sim/core/sanitizer.h"
 
 /* Above this size it is quicker to move pages than to copy them. */
 #define MAX_COPIED_BYTES (400 * SIM_KIB)
@@ -34,6 +35,15 @@ static size_t page_length(size_t bytes, size_t offset)
     return sim_min(SIM_PAGE_BYTES, bytes - offset);
 }
 
+static void copy_globals(void *to, const void *from, size_t bytes)
+{
+    if (sim_sanitized) {
+        sim_sanitizer_copy_unchecked(to, from, bytes);
+    } else {
+        memcpy(to, from, bytes);
+    }
+}
+
 static bool is_zero(const char *bytes, size_t length)
 {
     return bytes[0] == 0 && memcmp(bytes, bytes + 1, length - 1) == 0;
@@ -52,8 +62,8 @@ static void make_anonymous(const struct region *region)
 {
     char *copy = sim_map(region->bytes);
     for (size_t offset = 0; offset < region->bytes; offset += SIM_PAGE_BYTES) {
-        if (!is_zero(region->address + offset, SIM_PAGE_BYTES)) {
-            memcpy(copy + offset, region->address + offset, SIM_PAGE_BYTES);
+        if (sim_sanitized || !is_zero(region->address + offset, SIM_PAGE_BYTES)) {
+            copy_globals(copy + offset, region->address + offset, SIM_PAGE_BYTES);
         }
     }
     move_pages(copy, region->address, region->bytes);
@@ -168,7 +178,7 @@ static void transfer(const struct region *region, char *from, char *to)
     if (region->is_remapped) {
         move_pages(from, to, region->bytes);
     } else {
-        memcpy(to, from, region->bytes);
+        copy_globals(to, from, region->bytes);
     }
 }
 
@@ -211,6 +221,9 @@ static char *locate(const struct sim_image *image, const char *address, size_t *
 
 void sim_image_read(const struct sim_image *image, void *to, const void *address, size_t bytes)
 {
+    if (sim_sanitized) {
+        sim_sanitizer_check(address, bytes, false);
+    }
     for (size_t done = 0, piece; done < bytes; done += piece) {
         piece = bytes - done;
         const char *from = locate(image, (const char *)address + done, &piece);
@@ -220,6 +233,9 @@ void sim_image_read(const struct sim_image *image, void *to, const void *address
 
 void sim_image_write(const struct sim_image *image, void *address, const void *from, size_t bytes)
 {
+    if (sim_sanitized) {
+        sim_sanitizer_check(address, bytes, true);
+    }
     for (size_t done = 0, piece; done < bytes; done += piece) {
         piece = bytes - done;
         char *to = locate(image, (char *)address + done, &piece);

@@ -6,6 +6,7 @@
 
 #include "sim/core/base.h"
 #include "sim/core/glibc.h"
+#include "sim/core/sanitizer.h"
 
 /* A main thread's ID is its process's; the others count from here. */
 #define FIRST_TID 10000000
@@ -82,6 +83,9 @@ void sim_thread_destroy(struct sim_thread *thread)
 {
     list_remove(&thread->process_node);
     sim_tcb_destroy(thread->tcb);
+    if (sim_sanitized) {
+        sim_sanitizer_clear_stack(thread->stack);
+    }
     sim_stack_destroy(thread->stack);
     free(thread);
 }
@@ -89,9 +93,16 @@ void sim_thread_destroy(struct sim_thread *thread)
 void sim_thread_resume(struct sim_thread *thread)
 {
     sim_process_activate(thread->process);
+    struct sim_stack own_stack = {0};
+    if (sim_sanitized) {
+        own_stack = sim_sanitizer_use_stack(thread->stack);
+    }
     void *own_tcb = sim_tcb_switch(thread->tcb);
     struct fcontext_transfer back = jump_fcontext(thread->fiber, thread);
     sim_tcb_switch(own_tcb);
+    if (sim_sanitized) {
+        sim_sanitizer_use_stack(own_stack);
+    }
     thread->fiber = back.from;
     if (back.data != NULL) {
         struct departure departure = *(struct departure *)back.data;

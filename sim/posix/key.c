@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "sim/core/base.h"
+#include "sim/core/sanitizer.h"
 #include "sim/posix/pthread.h"
 
 /* Lower keys are libc's, made outside the simulation. Here they have no destructors. */
@@ -62,6 +63,9 @@ SIM_EXPORT void *pthread_getspecific(pthread_key_t key)
         return SIM_REAL(pthread_getspecific)(key);
     }
     const struct sim_key_value *entry = find_value(key);
+    if (entry == NULL && sim_sanitized && key < FIRST_KEY) {
+        return SIM_REAL(pthread_getspecific)(key); /* Its record of the real thread. */
+    }
     return entry == NULL ? NULL : entry->value;
 }
 

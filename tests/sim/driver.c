@@ -89,6 +89,11 @@ void sim_driver_output(void *context, int fd, const char *bytes, size_t length)
     }
 }
 
+void sim_driver_blame(void *context)
+{
+    (void)context;
+}
+
 void sim_driver_refuse(void *context, const char *message)
 {
     printf("refused %d: %s\n", context == NULL ? -1 : ((struct rank *)context)->number, message);
