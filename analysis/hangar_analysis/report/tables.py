@@ -28,15 +28,18 @@ def costs(run: Run) -> list[Cost]:
     """By call and place, dearest first. A call that never returned is counted, but not timed."""
     calls = run.calls
     spent = np.where(calls["unfinished"], 0, calls["end_ns"] - calls["begin_ns"])
-    _, group = np.unique(calls["site"] * len(run.names) + calls["name"], return_inverse=True)
+    sites, site_index = np.unique(calls["site"], return_inverse=True)
+    places, place_index = np.unique([words.place(run.sites.get(site)) for site in sites],
+                                    return_inverse=True)
+    place = place_index[site_index]  # A compiler may make several sites of one line.
+    _, group = np.unique(place * len(run.names) + calls["name"], return_inverse=True)
     totals, stuck = np.bincount(group, spent), np.bincount(group, calls["unfinished"])
     found = []
     for index in np.lexsort((-totals, stuck == 0))[:MOST_PLACES]:
         members = np.flatnonzero(group == index)
         longest = members[spent[members].argmax()]
         name = run.names[calls["name"][longest]]
-        found.append(Cost(name, pack.kind_of(name),
-                          words.place(run.sites.get(calls["site"][longest])),
+        found.append(Cost(name, pack.kind_of(name), str(places[place[longest]]),
                           int(calls["count"][members].sum()), totals[index],
                           totals[index] / max(totals.sum(), 1), int(spent[longest]),
                           int(calls["rank"][longest]), int(stuck[index])))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from .. import cli
 from . import waits, words
-from .load import as_number
 from .waits import Thread, Waiter
 
 BOX_WIDTH, BOX_HEIGHT, GAP, MARGIN = 196, 82, 38, 44
@@ -39,11 +38,22 @@ class Graph:
     edges: list[Edge]
 
 
-def _roots(result: cli.Json, found: dict[Thread, Waiter]) -> Group:
-    awaited = as_number(result.get("awaited_rank"))
-    return (waits.cycle(result) or sorted(thread for thread in found if thread[0] == awaited)
-            or sorted(thread for thread, waiter in found.items() if not waiter.awaits)
-            or [min(found)])
+def _follow(found: dict[Thread, Waiter]) -> Group:
+    """The cycle that the first thread's waits lead to; empty if they lead to none."""
+    path: dict[Thread, int] = {}
+    thread = min(found)
+    while thread not in path and found[thread].awaits:
+        path[thread] = len(path)
+        thread = found[thread].awaits[0]
+    return list(path)[path.get(thread, len(path)):]
+
+
+def _cause(result: cli.Json, found: dict[Thread, Waiter]) -> tuple[Group, Group]:
+    """The top row, and the cycle if it is one. A result names none for a self-deadlock."""
+    awaited = sorted(thread for thread in found if thread[0] == result.get("awaited_rank"))
+    ring = waits.cycle(result) or ([] if awaited else _follow(found))
+    idle = sorted(thread for thread, waiter in found.items() if not waiter.awaits)
+    return ring or awaited or idle, ring
 
 
 def _layers(roots: Group, found: dict[Thread, Waiter]) -> list[Group]:
@@ -121,11 +131,12 @@ def _edges(groups: list[Group], boxes: list[Box], found: dict[Thread, Waiter],
 
 
 def build(result: cli.Json) -> Graph | None:
-    found, ring = waits.waiters(result), waits.cycle(result)
+    found = waits.waiters(result)
     if not found:
         return None
+    roots, ring = _cause(result, found)
     rows = [_fold_cycle(layer) if layer == ring else _fold(layer, found)
-            for layer in _layers(_roots(result, found), found)]
+            for layer in _layers(roots, found)]
     pitch = BOX_WIDTH + GAP
     width = max(map(len, rows)) * pitch
     boxes = [_box(group, found, (width - len(row) * pitch + GAP) / 2 + column * pitch, number)

@@ -26,7 +26,7 @@ class Arrows {
   // One that was never received has no time of arrival, and is given a short slope.
   ends(i, width = this.surface.width) {
     const { sent_ns, received_ns, from, to } = this.messages, { time, lanes } = this.view;
-    const y = (lane) => lanes.shareOf(lane + 0.5) * this.surface.height;
+    const y = (lane) => lanes.shareOf(lane + 0.65) * this.surface.height;
     const x = time.shareOf(sent_ns[i]) * width;
     const reached = this.lost(i) ? x + 40 : time.shareOf(received_ns[i]) * width;
     return [x, y(from[i]), reached, y(to[i])];

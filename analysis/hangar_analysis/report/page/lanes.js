@@ -69,18 +69,23 @@ function callBox(surface, run, view, lane, i, width = surface.width) {
   return [from, (lane - view.lanes.low) * pitch, Math.max(to - from, 1), pitch];
 }
 
+function drawBox(surface, run, i, [x, y, width, height]) {
+  const { kind, name, site } = run.calls;
+  surface.box(COLOURS[kind[i]], x, y, width > 4 ? width - 0.6 : width, height);
+  if (width > 44 && height >= 13) {
+    const place = width > 230 ? `  ${run.sites[site[i]] ?? ""}` : "";
+    surface.label(run.names[name[i]] + place, x + 5, y + Math.min(height / 2, 10), "left",
+                  kind[i] === STUCK ? "#fff" : INK, width - 8);
+  }
+}
+
+// From right to left, or a call that takes no time would vanish under the next.
 function drawBoxes(surface, run, view, rows) {
-  const { calls } = run, whole = surface.width;
-  surface.box(IDLE, 0, 0, whole, surface.height);
+  const width = surface.width;
+  surface.box(IDLE, 0, 0, width, surface.height);
   for (const row of rows) {
-    for (let i = row.first; i < row.end; i++) {
-      const [x, y, width, height] = callBox(surface, run, view, row.index, i, whole);
-      surface.box(COLOURS[calls.kind[i]], x, y, width > 4 ? width - 0.6 : width, height);
-      if (width > 44 && height >= 13) {
-        const place = width > 230 ? `  ${run.sites[calls.site[i]] ?? ""}` : "";
-        surface.label(run.names[calls.name[i]] + place, x + 5, y + height / 2, "left",
-                      calls.kind[i] === STUCK ? "#fff" : INK, width - 8);
-      }
+    for (let i = row.end - 1; i >= row.first; i--) {
+      drawBox(surface, run, i, callBox(surface, run, view, row.index, i, width));
     }
   }
 }

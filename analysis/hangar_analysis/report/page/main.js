@@ -71,6 +71,6 @@ unpack().then((run) => {
   if (run.links.length > 0) view.charts.push(new Links(run, view));
   connectControls(run, view);
   connectGraph(run, view);
-  if (!view.restore()) view.time.show(...workingTime(run));
+  if (!view.restore()) $(run.hung ? "ending" : "work").click();
   view.charts.forEach((chart) => chart.draw());
 });

@@ -39,21 +39,31 @@ class Matrix {
     return sums;
   }
 
+  // Logarithmic, from the least traffic that a cell has to the most.
+  scaleOf(values) {
+    const used = values.filter((_, cell) => this.sums.count[cell] > 0);
+    const most = used.reduce((a, b) => Math.max(a, b), 0);
+    const low = Math.log1p(used.reduce((a, b) => Math.min(a, b), most));
+    const size = Math.log1p(most) - low;
+    return { shareOf: (value) => (size > 0 ? (Math.log1p(value) - low) / size : 1),
+             at: (share) => Math.round(Math.expm1(low + share * size)) };
+  }
+
   render() {
     const { surface } = this, measure = $("measure").value;
     surface.clear((this.drawnWidth = surface.width));
     [this.rows, this.columns] = [this.divide(this.senders), this.divide(this.receivers)];
     this.sums = this.tally();
-    const values = this.sums[measure], most = values.reduce((a, b) => Math.max(a, b), 1);
+    const values = this.sums[measure], scale = this.scaleOf(values);
     const image = new ImageData(this.columns.cells, this.rows.cells);
     values.forEach((value, cell) => {
       if (this.sums.count[cell] === 0) return;
-      image.data.set([...heat(0.1 + (0.9 * Math.log1p(value)) / Math.log1p(most)), 255], 4 * cell);
+      image.data.set([...heat(0.2 + 0.8 * scale.shareOf(value)), 255], 4 * cell);
     });
     surface.box("#f7f8fa", 0, 0, surface.width, surface.height);
     surface.picture(image);
     this.drawAxes();
-    this.drawKey(most, measure === "bytes" ? bytes : number);
+    this.drawKey(scale, measure === "bytes" ? bytes : number);
     surface.keep();
   }
 
@@ -75,13 +85,13 @@ class Matrix {
     pen.restore();
   }
 
-  // The scale is logarithmic.
-  drawKey(most, write) {
-    const { surface } = this, x = surface.width + 12, height = 160;
-    for (let y = 0; y < height; y++) surface.box(`rgb(${heat(1 - (0.9 * y) / height)})`, x, y, 10, 1);
-    for (const share of most > 8 ? [0, 0.5, 1] : [0, 1]) {
-      const value = Math.round(Math.expm1(share * Math.log1p(most)));
-      surface.label(write(value), x + 15, 4 + (1 - share) * (height - 8), "left");
+  drawKey(scale, write) {
+    const { surface } = this, x = surface.width + 12, varied = scale.at(0) < scale.at(1);
+    for (let y = 0; y < (varied ? 160 : 10); y++) {
+      surface.box(`rgb(${heat(1 - (0.8 * y) / 160)})`, x, y, 10, 1);
+    }
+    for (const share of varied ? [0, 0.5, 1] : [1]) {
+      surface.label(write(scale.at(share)), x + 15, 5 + (1 - share) * 150, "left");
     }
   }
 

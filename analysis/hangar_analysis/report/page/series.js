@@ -75,7 +75,11 @@ class Links extends Strips {
   }
 
   percent(share) { return `${+(100 * share).toPrecision(3)}%`; }
-  summary({ use }) { return `peak ${this.percent(Math.max(...use))}`; }
+  
+  summary({ use }) {
+    const peak = Math.max(...use);
+    return peak < 0.01 ? "under 1%" : `peak ${this.percent(peak)}`;
+  }
 
   describe(link, step) {
     return step < link.use.length &&
