@@ -155,6 +155,22 @@ static int save(struct export_run *run, const struct format *format, const struc
     return 0;
 }
 
+static int play_and_save(const struct trace *trace, const struct format *format,
+                         const struct options *options, json_t **result)
+{
+    if (trace->blocks.count == 0) {
+        report_notice("%s holds only a seed and settings, since its program made no MPI call",
+                      options->trace_path);
+        return EXIT_BAD_INPUT;
+    }
+    struct export_run run;
+    play(&run, trace, options);
+    int status = judge(&run);
+    status = status == 0 ? save(&run, format, options, result) : status;
+    export_run_free(&run);
+    return status;
+}
+
 int command_export(const struct options *options, json_t **result)
 {
     const struct format *format = choose_format(options);
@@ -172,11 +188,7 @@ int command_export(const struct options *options, json_t **result)
         report_notice("%s", error.text);
         return EXIT_BAD_INPUT;
     }
-    struct export_run run;
-    play(&run, &trace, options);
-    int status = judge(&run);
-    status = status == 0 ? save(&run, format, options, result) : status;
-    export_run_free(&run);
+    int status = play_and_save(&trace, format, options, result);
     trace_close(&trace);
     return status;
 }

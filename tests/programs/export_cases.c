@@ -57,6 +57,7 @@ static void late_receive(int (*send)(const void *, int, MPI_Datatype, int, int, 
                          int bytes)
 {
     MPI_Buffer_attach(in, sizeof(in));
+    MPI_Barrier(MPI_COMM_WORLD); /* Or the send would wait for its connection. */
     if (rank == 0) {
         send(out, bytes, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
     }
@@ -87,7 +88,7 @@ static void *exchange(void *tag)
 static void threads(void)
 {
     pthread_t other;
-    pthread_create(&other, NULL, exchange, &other);
+    pthread_create(&other, NULL, exchange, out);
     exchange(NULL);
     pthread_join(other, NULL);
 }

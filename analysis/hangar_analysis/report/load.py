@@ -114,9 +114,12 @@ def _begin(head: cli.Json) -> _Reader:
 
 def read(lines: Iterable[str]) -> Run:
     records = map(json.loads, lines)
-    reader = _begin(next(records))
-    for record in records:
-        reader.take(record)
+    try:
+        reader = _begin(next(records))
+        for record in records:
+            reader.take(record)
+    except RecursionError as error:
+        raise cli.Refusal("the trace's result or sites are nested too deeply") from error
     return reader.finish()
 
 

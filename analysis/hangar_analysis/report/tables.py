@@ -73,6 +73,6 @@ def facts(run: Run) -> list[tuple[str, str]]:
               ("Seed", str(job["seed"])), ("Digest", as_text(run.result.get("digest"))),
               ("Hosts", ", ".join(hosts[:8]) + f" and {len(hosts) - 8} more" * (len(hosts) > 8)),
               ("Platform", _word(job.get("platform"))),
-              ("Faults", " ".join(map(_word, as_list(job.get("faults"))))),
-              ("Defects", " ".join(map(_word, as_list(job.get("defects")))))]
+              ("Faults", " ".join(map(as_text, as_list(job.get("faults"))))),
+              ("Defects", " ".join(map(as_text, as_list(job.get("defects")))))]
     return [(label, value) for label, value in listed if value]
