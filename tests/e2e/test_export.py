@@ -78,7 +78,8 @@ def check_otf2(hangar, trace, found):
 def check_perfetto(hangar, trace, found):
     """Perfetto binds each end of a flow to the slice that is open on its track."""
     export(hangar, trace, "perfetto")
-    events = json.loads((hangar.folder / "perfetto").read_text(), parse_float=Decimal)["traceEvents"]
+    text = (hangar.folder / "perfetto").read_text()
+    events = json.loads(text, parse_float=Decimal)["traceEvents"]
     tracks, flows = collections.defaultdict(list), collections.defaultdict(dict)
     for event in events:
         slices = tracks[event["pid"], event["tid"]]
@@ -87,7 +88,8 @@ def check_perfetto(hangar, trace, found):
             slices.append(event)
         elif event["ph"] in "sf":
             owner = next(known for known in reversed(slices) if known["ts"] <= event["ts"])
-            assert event["ts"] < owner["ts"] + owner["dur"] and event["ph"] not in flows[event["id"]]
+            assert event["ts"] < owner["ts"] + owner["dur"]
+            assert event["ph"] not in flows[event["id"]]
             flows[event["id"]][event["ph"]] = (event, owner)
     arrows = [(*flow["s"], *flow["f"]) for flow in flows.values()]
     assert all(start["ts"] < finish["ts"] for start, _, finish, _ in arrows)
@@ -199,7 +201,7 @@ def test_a_captured_hang_exports(hangar):
     hangar("report", "trace", "-o", "page.html").expect(0)
 
 
-@pytest.mark.parametrize("name", count(["mr-cache-race", "gpu-bcast-hang"], SCENARIOS))
+@pytest.mark.parametrize("name", count(["mr-cache-race", "any-tag-probe"], SCENARIOS))
 def test_a_scenario_exports(hangar, name):
     trace = ROOT / "scenarios" / name / "recorded.trace"
     found = records(hangar, trace)

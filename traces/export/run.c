@@ -279,6 +279,8 @@ void export_site_format(const struct export_run *run, uint32_t site, char text[E
                  json_integer_value(json_object_get(place, "line")));
     }
     for (; *text != '\0'; text++) {
-        *text = (unsigned char)*text < ' ' || *text == '\x7f' ? '?' : *text;
+        if ((unsigned char)*text < ' ' || *text == '\x7f') {
+            *text = '?';
+        }
     }
 }

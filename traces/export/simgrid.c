@@ -188,7 +188,8 @@ static void write_rank(struct writer *writer)
         count_lowered(writer, "hung ranks");
         write_post(writer, "recv", writer->rank, UNSENT_TAG, 0);
     }
-    fprintf(writer->text, "%u finalize\n", writer->rank);
+    /* MPI_Finalize's fence. SimGrid aborts on a send to a rank that has left. */
+    fprintf(writer->text, "%u barrier\n%u finalize\n", writer->rank, writer->rank);
 }
 
 static void write_actions(FILE *text, struct export_run *run, const struct export_step *steps)
@@ -271,7 +272,7 @@ enum hangar_status export_simgrid(struct export_run *run, const char *path,
         return HANGAR_ERR_SYSTEM;
     }
     char folder[PATH_MAX] = "";
-    char actions[2 * PATH_MAX + sizeof(ACTIONS_SUFFIX)];
+    char actions[PATH_MAX + PATH_MAX + sizeof(ACTIONS_SUFFIX)];
     bool relative = path[0] != '/' && realpath(".", folder) != NULL;
     snprintf(actions, sizeof(actions), "%s%s%s" ACTIONS_SUFFIX, folder, relative ? "/" : "", path);
     fprintf(index.text, "%s\n", actions);

@@ -85,7 +85,8 @@ def _fold(layer: Group, found: dict[Thread, Waiter]) -> list[Group]:
     for thread in layer:
         alike[found[thread].call, found[thread].place].append(thread)
     groups = sorted(alike.values(), key=len)
-    return [*groups[:MOST_COLUMNS - 1], *filter(None, [sum(groups[MOST_COLUMNS - 1:], [])])]
+    rest = [thread for group in groups[MOST_COLUMNS - 1:] for thread in group]
+    return groups[:MOST_COLUMNS - 1] + ([rest] if rest else [])
 
 
 def _common(texts: set[str], otherwise: str) -> str:
