@@ -4,8 +4,8 @@
  *
  * `latency` and `bandwidth` are the patterns of osu_latency and osu_bw. `idle` is `latency` with a
  * pause before each round, in which the peer goes to sleep. Only `bandwidth` uses the window.
- * A figure is the median over the batches. With several batches, one more goes first to warm up; a
- * step with none only warms up. */
+ * A figure is the lower quartile of the batches' times, since other work on a machine only adds to
+ * them. With several batches, one more goes first to warm up; a step with none only warms up. */
 #include <mpi.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -113,7 +113,7 @@ static void perform(const struct step *step, char *buffer)
     }
     qsort(seconds, (size_t)step->batches, sizeof *seconds, ascending);
     if (rank == 0 && step->batches > 0) {
-        print_row(step, seconds[step->batches / 2]);
+        print_row(step, seconds[step->batches / 4]);
     }
 }
 
