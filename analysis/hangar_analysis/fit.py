@@ -58,8 +58,11 @@ def _quickest(points: Sequence[Point], pattern: Pattern) -> float:
 
 
 def _peak_bytes_per_second(points: Sequence[Point]) -> float:
-    streams = [point for point in points if point.pattern is Pattern.BANDWIDTH]
-    return max(max(point.row.bytes, 1) / point.seconds for point in streams or points)
+    """Of the longer messages, since a token bucket can flatter the shorter."""
+    streams = [point for point in points if point.pattern is Pattern.BANDWIDTH] or [
+        point for point in points if point.pattern is Pattern.LATENCY]
+    return max(max(point.row.bytes, 1) / point.seconds
+               for point in streams[len(streams) * 2 // 3:])
 
 
 def _host_parameters_of_tcp(points: Sequence[Point], peak: float) -> list[Parameter]:
