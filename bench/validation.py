@@ -25,7 +25,8 @@ SEEDS = 8
 WINDOW = 8
 MEDIAN_TARGET, WORST_TARGET = 0.05, 0.15
 
-PAIR_JOBS = [[f"bandwidth:{1 << shift}:1:3:{WINDOW}" for shift in range(9, 17)],
+PAIR_JOBS = [[f"bandwidth:{1 << shift}:{1 + (8192 >> shift)}:3:{WINDOW}"
+              for shift in range(9, 17)],
              [f"latency:{1 << shift}:1:{3 + (1 << 18 - shift)}:1" for shift in range(12, 18)],
              [f"idle:{1 << shift}:1:61:1" for shift in range(12)]]
 

@@ -222,7 +222,7 @@ def main(words: list[str]) -> int:
     cli.spare_inputs([arguments.output, arguments.json], [arguments.bandwidth, arguments.latency])
     mca = protocol_parameters(mca_options(arguments))
     transport = transport_of(mca.get("btl", "tcp"))
-    given = {**given_keys(arguments.set), **({"mca": mca} if mca else {})}
+    given: dict[str, object] = {**given_keys(arguments.set), **({"mca": mca} if mca else {})}
     with cli.staged(arguments.output) as draft:
         points, source = gather(arguments)
         fitted = fit.fit(points, transport, given, arguments.window)
