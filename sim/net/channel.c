@@ -45,6 +45,7 @@ static bool needs_flow(const struct sim_channel *channel, const struct sim_trans
         return false;
     }
     return every_packet_is_a_flow || transfer->bytes > MAX_SHORT_CUT_BYTES ||
+           sim_now_ns() < channel->shares_until_ns ||
            channel->busy_until_ns > sim_after_ns(unshared_ns(channel, MAX_SHORT_CUT_BACKLOG_BYTES));
 }
 

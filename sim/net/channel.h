@@ -24,6 +24,7 @@ struct sim_channel {
     struct sim_timer next_arrival;
     uint64_t busy_until_ns; /* When the last traveller will have left. */
     uint64_t last_arrival_ns;
+    uint64_t shares_until_ns; /* Before then even small packets are flows. The user sets it. */
     uint64_t spread_ns; /* All but small packets arrive up to this much later. The user sets it. */
     struct list cut_node; /* Among the channels that a cut holds up. */
 };

@@ -10,6 +10,9 @@
 
 /* A host with no traffic for this long has stopped polling. */
 #define DOZE_NS SIM_MS
+/* A segment of this size counts as part of a long transfer, for this many times its own time. */
+#define BULK_BYTES (48 * SIM_KIB)
+#define BULK_SPANS 16
 
 struct station {
     uint64_t out_full_ns, in_full_ns; /* When each way's bucket will be full again. */
@@ -93,8 +96,22 @@ static uint64_t bytes_passed_at_once(const struct sim_channel *channel, uint64_t
                    take_tokens(&station_of(to)->in_full_ns, in_bytes, bytes, rate));
 }
 
+/* Around long transfers, the exact order of small packets decides whether the reply to a rendezvous
+ * is queued behind data, which can double a time. So there they take no short cut. */
+static void share_around_bulk(struct sim_channel *channel, uint64_t bytes)
+{
+    static uint64_t bulk_until_ns;
+    if (bytes >= BULK_BYTES) {
+        uint64_t ns = sim_host_time_ns(bytes, channel->route.bytes_per_ns);
+        bulk_until_ns =
+            sim_max(bulk_until_ns, sim_after_ns(BULK_SPANS * (ns + channel->route.latency_ns)));
+    }
+    channel->shares_until_ns = bulk_until_ns;
+}
+
 void sim_tcp_host_send(struct sim_channel *channel, struct sim_segment *segment)
 {
+    share_around_bulk(channel, segment->transfer.bytes);
     if (sim_host_machine(channel->flow.from)->wakeup_ns > 0) {
         station_of(channel->flow.from)->active_ns = sim_now_ns();
     }
