@@ -69,10 +69,16 @@ struct inbox_wire {
     void (*wake_after)(struct inbox_wire *wire, int64_t ns); /* Only the thread that polls. */
 };
 
-/* A part of the wire whose events show in memory, so that looking costs far less than a poll. A
- * wait that spins looks many times for each poll. */
+enum {
+    INBOX_LOOKS_PER_POLL = 64
+};
+
+/* A part of the wire that knows where its next event will show, so that looking there finds it
+ * sooner than a poll. A wait that spins looks many times for each poll. */
 struct inbox_lookout {
-    void (*look)(struct inbox_lookout *lookout); /* As a poll that does not block. */
+    /* As a poll that does not block. Returns how many of INBOX_LOOKS_PER_POLL it counts for. */
+    unsigned (*look)(struct inbox_lookout *lookout);
+    struct inbox_lookout *next;
 };
 
 /* A thread's wait for something that a handler, or another thread, brings about. */
@@ -87,8 +93,8 @@ struct waiter {
 struct inbox *inbox_create(struct inbox_wire *wire, uint64_t spin_ns);
 void inbox_add_source(struct inbox *inbox, struct inbox_source *source);
 
-/* An inbox has at most one. */
-void inbox_set_lookout(struct inbox *inbox, struct inbox_lookout *lookout);
+/* Only the thread that polls. It stays until the inbox stops. */
+void inbox_add_lookout(struct inbox *inbox, struct inbox_lookout *lookout);
 
 /* Call it once the wire is ready to be polled. */
 void inbox_start(struct inbox *inbox);

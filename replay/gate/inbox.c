@@ -23,8 +23,7 @@
 static const struct timespec withheld_recheck = {.tv_nsec = 1000000};
 
 enum {
-    SMALL_EVENT_BYTES = 256,
-    LOOKS_PER_POLL = 64
+    SMALL_EVENT_BYTES = 256
 };
 
 struct inbox {
@@ -42,8 +41,8 @@ struct inbox {
 
     /* The driver's own. What it posts while it spins, with nothing ahead, need not enter the bag.
      */
-    struct inbox_lookout *lookout;
-    uint32_t looks;
+    struct inbox_lookout *lookouts;
+    unsigned looks; /* Since the last poll. */
     _Atomic(struct gate_thread *) catcher;
     struct inbox_event *caught;
     struct detour detour;
@@ -70,9 +69,10 @@ void inbox_add_source(struct inbox *inbox, struct inbox_source *source)
     inbox->sources[source->id] = source;
 }
 
-void inbox_set_lookout(struct inbox *inbox, struct inbox_lookout *lookout)
+void inbox_add_lookout(struct inbox *inbox, struct inbox_lookout *lookout)
 {
-    inbox->lookout = lookout;
+    lookout->next = inbox->lookouts;
+    inbox->lookouts = lookout;
 }
 
 static void *run_pump(void *argument)
@@ -435,21 +435,25 @@ SLOW_PATH static void block_as_driver(struct inbox *inbox, struct gate_thread *s
     park_finish(self);
 }
 
-/* Goes on until it has polled once; true if it found something to do, then or sooner. */
+static inline bool has_found(const struct inbox *inbox, const struct waiter *waiter)
+{
+    return inbox->caught != NULL || inbox->has_news || waiter->done;
+}
+
+/* Looks until a poll is due, and polls; true as soon as there is something to do. */
 static inline bool look_and_poll(struct inbox *inbox, const struct waiter *waiter)
 {
-    for (bool polls = false; !polls;) {
-        polls = inbox->lookout == NULL || ++inbox->looks % LOOKS_PER_POLL == 0;
-        if (polls) {
-            inbox->wire->poll(inbox->wire, false);
-        } else {
-            inbox->lookout->look(inbox->lookout);
-        }
-        if (inbox->caught != NULL || inbox->has_news || waiter->done) {
-            return true;
+    while (inbox->lookouts != NULL && inbox->looks < INBOX_LOOKS_PER_POLL) {
+        for (struct inbox_lookout *each = inbox->lookouts; each != NULL; each = each->next) {
+            inbox->looks += each->look(each);
+            if (has_found(inbox, waiter)) {
+                return true;
+            }
         }
     }
-    return false;
+    inbox->looks = 0;
+    inbox->wire->poll(inbox->wire, false);
+    return has_found(inbox, waiter);
 }
 
 /* Polls until an event is posted or the wait is over; false if that takes too long. A reading of

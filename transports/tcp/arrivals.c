@@ -12,7 +12,7 @@ static void hand_up(struct tcp_endpoint *endpoint, struct tcp_event *arrival)
         receiver->on_receive(receiver, &endpoint->endpoint, arrival->tag, arrival->data,
                              arrival->bytes);
     }
-    free(arrival);
+    inbox_event_free(arrival, sizeof(*arrival) + arrival->bytes);
 }
 
 static uint64_t whole_puts(const struct tcp_endpoint *endpoint)

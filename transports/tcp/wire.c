@@ -45,6 +45,9 @@ static struct tcp_connection *add_connection(struct tcp_wire *wire, int fd, int3
 
 static void close_socket(struct tcp_connection *connection)
 {
+    if (connection->wire->latest == connection) {
+        connection->wire->latest = connection->wire->favourite = NULL;
+    }
     if (connection->readable != NULL) {
         event_free(connection->readable);
         event_free(connection->writable);
@@ -84,11 +87,8 @@ static bool end_connection(struct tcp_connection *connection, int error)
     return true;
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *argument)
+static void read_from(struct tcp_connection *connection)
 {
-    (void)fd;
-    (void)what;
-    struct tcp_connection *connection = argument;
     struct tcp_wire *wire = connection->wire;
     int error = 0;
     if (!tcp_input_read(connection, &error)) {
@@ -96,6 +96,35 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
         end_connection(connection, error);
         pthread_mutex_unlock(&wire->mutex);
     }
+}
+
+/* While one connection has all the traffic, reading it saves asking which is readable. */
+static unsigned look_at_favourite(struct inbox_lookout *lookout)
+{
+    enum {
+        READS_PER_POLL = 16
+    };
+    struct tcp_wire *wire = container_of(lookout, struct tcp_wire, lookout);
+    if (wire->favourite == NULL || wire->has_changes) {
+        return INBOX_LOOKS_PER_POLL;
+    }
+    read_from(wire->favourite);
+    return INBOX_LOOKS_PER_POLL / READS_PER_POLL;
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *argument)
+{
+    (void)fd;
+    (void)what;
+    struct tcp_connection *connection = argument;
+    struct tcp_wire *wire = connection->wire;
+    if (wire->lookout.look == NULL) {
+        wire->lookout.look = look_at_favourite;
+        inbox_add_lookout(wire->context->inbox, &wire->lookout);
+    }
+    wire->favourite = wire->latest == connection ? connection : NULL;
+    wire->latest = connection;
+    read_from(connection);
 }
 
 static void on_writable(evutil_socket_t fd, short what, void *argument);
@@ -285,7 +314,7 @@ struct tcp_wire *tcp_wire_open(const struct btl_context *context, struct inbox_s
     wire->max_frame_bytes = FRAME_SLACK_BYTES + max_size((size_t)params->limits.eager_limit,
                                                          (size_t)params->limits.max_send_size);
     wire->cache_bytes = (size_t)params->endpoint_cache;
-    wire->cache = memory_alloc(wire->cache_bytes);
+    wire->cache = memory_alloc(TCP_CACHE_HEADROOM_BYTES + wire->cache_bytes);
     pthread_mutex_init(&wire->mutex, NULL);
     list_init(&wire->connections);
     list_init(&wire->changed);

@@ -24,7 +24,7 @@ void tcp_input_init(struct tcp_connection *connection)
 struct tcp_event *tcp_event_create(const struct tcp_connection *connection,
                                    enum tcp_event_kind kind, size_t data_bytes)
 {
-    struct tcp_event *event = memory_alloc(sizeof(*event) + data_bytes);
+    struct tcp_event *event = inbox_event_alloc(sizeof(*event) + data_bytes);
     *event = (struct tcp_event){
         .event = {.source = connection->wire->source,
                   .peer = connection->peer,
@@ -161,19 +161,34 @@ static bool deal_out(struct tcp_connection *connection, const uint8_t *cached, s
     }
 }
 
+/* Takes what is wanted and a cacheful, and says how much of it went straight to its place. A header
+ * goes through the cache, since the kernel fills one place sooner than two. */
+static ssize_t receive(const struct tcp_connection *connection, size_t *direct_bytes)
+{
+    const struct tcp_wire *wire = connection->wire;
+    if (connection->wanted_bytes <= TCP_CACHE_HEADROOM_BYTES) {
+        *direct_bytes = 0;
+        return recv(connection->fd, wire->cache, connection->wanted_bytes + wire->cache_bytes, 0);
+    }
+    struct iovec places[] = {{connection->wanted, connection->wanted_bytes},
+                             {wire->cache, wire->cache_bytes}};
+    ssize_t count = readv(connection->fd, places, ARRAY_LENGTH(places));
+    *direct_bytes = min_size((size_t)count, connection->wanted_bytes);
+    return count;
+}
+
 bool tcp_input_read(struct tcp_connection *connection, int *error)
 {
     struct tcp_wire *wire = connection->wire;
     bool more = true;
     while (more) {
-        struct iovec places[] = {{connection->wanted, connection->wanted_bytes},
-                                 {wire->cache, wire->cache_bytes}};
-        ssize_t count = readv(connection->fd, places, ARRAY_LENGTH(places));
+        size_t wanted = connection->wanted_bytes;
+        size_t direct = 0;
+        ssize_t count = receive(connection, &direct);
         if (count <= 0) {
             *error = count < 0 ? errno : 0;
             return *error == EAGAIN || *error == EINTR;
         }
-        size_t direct = min_size((size_t)count, connection->wanted_bytes);
         connection->wanted += direct;
         connection->wanted_bytes -= direct;
         if (!deal_out(connection, wire->cache, (size_t)count - direct)) {
@@ -181,8 +196,8 @@ bool tcp_input_read(struct tcp_connection *connection, int *error)
             return false;
         }
         /* Finish a frame whose start filled the cache, but do not run ahead of the protocol. */
-        more = (size_t)count == places[0].iov_len + places[1].iov_len &&
-               places[0].iov_len <= sizeof(struct btl_window) && connection->stage == INPUT_BODY;
+        more = (size_t)count == wanted + wire->cache_bytes && wanted <= TCP_CACHE_HEADROOM_BYTES &&
+               connection->stage == INPUT_BODY;
     }
     return true;
 }

@@ -8,6 +8,10 @@
 #include "engine/runtime/reactor.h"
 #include "transports/tcp/wire.h"
 
+enum {
+    TCP_CACHE_HEADROOM_BYTES = sizeof(struct btl_window) /* Beyond `cache_bytes`, for a header. */
+};
+
 struct tcp_wire {
     struct reactor_client client;
     const struct btl_context *context;
@@ -17,6 +21,11 @@ struct tcp_wire {
     size_t max_frame_bytes;
     size_t cache_bytes;
     uint8_t *cache; /* Empty between reads, so all connections share it. */
+
+    /* Only the polling thread uses these. */
+    struct inbox_lookout lookout;
+    struct tcp_connection *latest;    /* The last that a poll found readable, or NULL. */
+    struct tcp_connection *favourite; /* That one, if it was also the one before; or NULL. */
 
     pthread_mutex_t mutex; /* Guards the rest, and each connection's output side. */
     struct list connections;

@@ -8,23 +8,53 @@
 #include "engine/base/memory.h"
 #include "transports/tcp/wire_internal.h"
 
+enum {
+    PART_COUNT = ARRAY_LENGTH(((struct tcp_output *)NULL)->parts),
+    SHORT_FRAME_BYTES = 256
+};
+
+static size_t total_bytes(const struct iovec parts[PART_COUNT])
+{
+    return parts[0].iov_len + parts[1].iov_len + parts[2].iov_len;
+}
+
+static void gather(const struct iovec parts[PART_COUNT], void *to)
+{
+    for (size_t i = 0; i < PART_COUNT; i++) {
+        if (parts[i].iov_len > 0) {
+            to = mempcpy(to, parts[i].iov_base, parts[i].iov_len);
+        }
+    }
+}
+
+/* The kernel takes a short frame sooner in one piece. */
+static ssize_t send_parts(int fd, struct iovec parts[PART_COUNT])
+{
+    if (total_bytes(parts) > SHORT_FRAME_BYTES) {
+        return sendmsg(fd, &(struct msghdr){.msg_iov = parts, .msg_iovlen = PART_COUNT},
+                       MSG_NOSIGNAL);
+    }
+    char frame[SHORT_FRAME_BYTES];
+    gather(parts, frame);
+    return send(fd, frame, total_bytes(parts), MSG_NOSIGNAL);
+}
+
 static ssize_t write_parts(const struct tcp_connection *connection, const struct tcp_output *output)
 {
-    struct iovec parts[ARRAY_LENGTH(output->parts)];
+    struct iovec parts[PART_COUNT];
     memcpy(parts, output->parts, sizeof(parts));
     if (gate_wire_fault(FAULT_EAGAIN, connection->peer) != NULL) {
         errno = EAGAIN;
         return -1;
     }
     if (gate_wire_fault(FAULT_SHORT_WRITE, connection->peer) != NULL) {
-        size_t allowed = (parts[0].iov_len + parts[1].iov_len + parts[2].iov_len + 1) / 2;
+        size_t allowed = (total_bytes(parts) + 1) / 2;
         for (size_t i = 0; i < ARRAY_LENGTH(parts); i++) {
             parts[i].iov_len = min_size(parts[i].iov_len, allowed);
             allowed -= parts[i].iov_len;
         }
     }
-    struct msghdr message = {.msg_iov = parts, .msg_iovlen = ARRAY_LENGTH(parts)};
-    return sendmsg(connection->fd, &message, MSG_NOSIGNAL);
+    return send_parts(connection->fd, parts);
 }
 
 /* True once all of it has been written. */
@@ -73,18 +103,10 @@ static void enqueue_copy(struct tcp_connection *connection, const struct tcp_out
     if (connection->dead) {
         return;
     }
-    size_t bytes = 0;
-    for (size_t i = 0; i < ARRAY_LENGTH(output->parts); i++) {
-        bytes += output->parts[i].iov_len;
-    }
+    size_t bytes = total_bytes(output->parts);
     struct tcp_output *copy = memory_alloc(sizeof(*copy) + bytes);
     *copy = (struct tcp_output){.owned = true, .parts = {{copy + 1, bytes}}};
-    char *next = copy->parts[0].iov_base;
-    for (size_t i = 0; i < ARRAY_LENGTH(output->parts); i++) {
-        if (output->parts[i].iov_len > 0) {
-            next = mempcpy(next, output->parts[i].iov_base, output->parts[i].iov_len);
-        }
-    }
+    gather(output->parts, copy + 1);
     enqueue(connection, copy);
 }
 

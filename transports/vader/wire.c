@@ -272,12 +272,13 @@ static bool poll_fifo(struct reactor_client *client, bool about_to_block)
     return move_messages(wire);
 }
 
-static void look_at_fifo(struct inbox_lookout *lookout)
+static unsigned look_at_fifo(struct inbox_lookout *lookout)
 {
     struct vader_wire *wire = container_of(lookout, struct vader_wire, lookout);
     if (vader_fifo_peek(wire->fifo) != NULL) {
         take_messages(wire);
     }
+    return 1;
 }
 
 static void on_rung(evutil_socket_t fd, short what, void *wire)
@@ -317,7 +318,7 @@ struct vader_wire *vader_wire_open(const struct btl_context *context, struct inb
     struct vader_wire *wire = memory_alloc(sizeof(*wire));
     *wire = (struct vader_wire){
         .client.prepare = poll_fifo,
-        .lookout = {look_at_fifo},
+        .lookout = {.look = look_at_fifo},
         .board = board,
         .inbox = context->inbox,
         .source = source,
@@ -331,7 +332,7 @@ struct vader_wire *vader_wire_open(const struct btl_context *context, struct inb
     list_init(&wire->blocked);
     event_add(wire->rung, NULL);
     reactor_add_client(context->reactor, &wire->client);
-    inbox_set_lookout(context->inbox, &wire->lookout);
+    inbox_add_lookout(context->inbox, &wire->lookout);
     context->reactor->spins_on_memory |= wire->spins;
     *address = board_ref_of(board, wire->fifo);
     return wire;
