@@ -10,16 +10,12 @@
 #include "engine/mpi/background.h"
 #include "engine/mpi/comm.h"
 #include "engine/mpi/names.h"
+#include "engine/mpi/shortcut.h"
 
 #define NS_PER_SECOND INT64_C(1000000000)
 
-static ATOMIC(struct mpi *) current;
+ATOMIC(struct mpi *) mpi_running;
 static ATOMIC(bool) initialized, finalized;
-
-struct mpi *mpi_current(void)
-{
-    return current;
-}
 
 bool mpi_is_finalized(void)
 {
@@ -37,8 +33,7 @@ static void start(int thread_level)
     struct mpi *mpi = memory_zeroed(1, sizeof *mpi);
     mpi->thread_level = thread_level;
     mpi->main_thread = gate_thread_record()->id;
-    mpi->takes_shortcuts =
-        gate_only_watches() && !gate_place()->board->job.params.explore.synchronous_sends;
+    mpi->shortcuts = mpi_shortcuts_choose();
     mpi->engine = engine_start((enum engine_threads)thread_level);
     mpi->pml = engine_pml(mpi->engine);
     lock_init(&mpi->lock, "MPI handles", thread_level == MPI_THREAD_MULTIPLE);
@@ -49,7 +44,7 @@ static void start(int thread_level)
     }
     mpi_groups_init(mpi);
     mpi_comms_init(mpi);
-    current = mpi;
+    mpi_running = mpi;
     initialized = true;
 }
 
@@ -57,7 +52,7 @@ static void stop(struct mpi *mpi)
 {
     mpi_audit_finalize(mpi);
     mpi_background_let_go(mpi);
-    current = NULL;
+    mpi_running = NULL;
     finalized = true;
     engine_stop(mpi->engine);
     mpi_background_fini(mpi);

@@ -111,9 +111,9 @@ static void transfer_and_wait(struct mpi_call *call, MPI_Comm comm, const struct
 
 int PMPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-    struct pml_message message;
-    if (mpi_shortcut_message(mpi_shortcut_comm(comm), buf, count, datatype, dest, tag, &message)) {
-        return mpi_shortcut_send(&message, __builtin_return_address(0));
+    struct mpi_plain plain;
+    if (mpi_is_plain(mpi_shortcut_comm(comm), buf, count, datatype, dest, tag, &plain)) {
+        return mpi_shortcut_send(&plain, __builtin_return_address(0));
     }
     MPI_CALL(call, CALL_MPI_SEND);
     struct arguments given = {
@@ -156,10 +156,10 @@ MPI_ALIAS(MPI_Rsend);
 int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
               MPI_Status *status)
 {
-    const struct mpi_comm *plain = status != NULL ? mpi_shortcut_comm(comm) : NULL;
-    struct pml_message message;
-    if (mpi_shortcut_message(plain, buf, count, datatype, source, tag, &message)) {
-        return mpi_shortcut_recv(&message, comm, status, __builtin_return_address(0));
+    struct mpi_plain plain;
+    if (status != NULL &&
+        mpi_is_plain(mpi_shortcut_comm(comm), buf, count, datatype, source, tag, &plain)) {
+        return mpi_shortcut_recv(&plain, status, __builtin_return_address(0));
     }
     MPI_CALL(call, CALL_MPI_RECV);
     struct arguments given = {
@@ -185,11 +185,12 @@ int PMPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int
                   void *recvbuf, int recvcount, MPI_Datatype recvtype, int source, int recvtag,
                   MPI_Comm comm, MPI_Status *status)
 {
-    const struct mpi_comm *plain = status != NULL ? mpi_shortcut_comm(comm) : NULL;
-    struct pml_message sent, received;
-    if (mpi_shortcut_message(plain, sendbuf, sendcount, sendtype, dest, sendtag, &sent) &&
-        mpi_shortcut_message(plain, recvbuf, recvcount, recvtype, source, recvtag, &received)) {
-        return mpi_shortcut_sendrecv(&sent, &received, comm, status, __builtin_return_address(0));
+    const struct mpi_comm *usable = mpi_shortcut_comm(comm);
+    struct mpi_plain both[2];
+    if (status != NULL && sendbuf != recvbuf &&
+        mpi_is_plain(usable, sendbuf, sendcount, sendtype, dest, sendtag, &both[0]) &&
+        mpi_is_plain(usable, recvbuf, recvcount, recvtype, source, recvtag, &both[1])) {
+        return mpi_shortcut_sendrecv(both, status, __builtin_return_address(0));
     }
     MPI_CALL(call, CALL_MPI_SENDRECV);
     struct arguments out = {

@@ -8,12 +8,19 @@
 #include "engine/mpi/mpi.h"
 #include "engine/mpi/objects.h"
 
+/* See shortcut.h. */
+enum mpi_shortcuts {
+    SHORTCUTS_NONE,
+    SHORTCUTS_RECORDED, /* The gate is given their arguments. */
+    SHORTCUTS_BARE      /* The gate only watches. */
+};
+
 struct mpi {
     struct engine *engine;
     struct pml *pml;
     int thread_level;
     uint32_t main_thread;
-    bool takes_shortcuts; /* See shortcut.h. */
+    enum mpi_shortcuts shortcuts;
 
     /* Guards changes to what follows, and the fields of objects that say so. Never held across a
      * call into the PML. */
@@ -34,7 +41,13 @@ struct mpi {
 };
 
 /* NULL before MPI_Init and after MPI_Finalize. */
-struct mpi *mpi_current(void);
+extern ATOMIC(struct mpi *) mpi_running __attribute__((visibility("hidden")));
+
+static inline struct mpi *mpi_current(void)
+{
+    return mpi_running;
+}
+
 bool mpi_is_finalized(void);
 
 /* NULL for a handle that names nothing, and when `mpi` is NULL. */

@@ -147,7 +147,7 @@ void gate_call_begin(enum call_kind kind, const void *return_address, const int6
     }
     METERED(meter_call_begin(&call));
     publish_call(self, kind, call.site);
-    const struct call *recorded = log_expect_call(self, &call);
+    const struct call *recorded = gate_is_free(self) ? NULL : log_expect_call(self, &call);
     if (recorded != NULL) {
         check_call(recorded, &call);
     }

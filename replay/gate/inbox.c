@@ -540,7 +540,7 @@ SLOW_PATH static void await_signal(struct gate_thread *self, struct waiter *wait
 void inbox_wait(struct inbox *inbox, struct waiter *waiter)
 {
     struct gate_thread *self = gate_self;
-    bool recorded = !gate_is_clear(self) && follow_log(inbox, self, SCHEDULE_WOKEN, "waited");
+    bool recorded = !gate_is_free(self) && follow_log(inbox, self, SCHEDULE_WOKEN, "waited");
     while (!waiter->done) {
         if (recorded || inbox == NULL) {
             await_signal(self, waiter, recorded);

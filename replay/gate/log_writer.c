@@ -42,11 +42,11 @@ void log_writer_destroy(struct log_writer *writer)
 /* An exact replay that is itself recorded stops where its digest does. */
 static struct log_writer *writer_of(const struct gate_thread *self)
 {
-    const struct board *board = self->rank->board;
+    const struct board *board = self->board;
     return board->job.forcing == JOB_EXACT && board->open ? NULL : self->writer;
 }
 
-static void append(struct gate_thread *self, enum stream stream, const uint8_t *bytes, size_t count)
+SLOW_PATH static void append_in_pieces(struct gate_thread *self, enum stream stream, const uint8_t *bytes, size_t count)
 {
     struct board *board = self->rank->board;
     struct board_ring *ring = &self->record->rings[stream];
@@ -68,13 +68,68 @@ static void append(struct gate_thread *self, enum stream stream, const uint8_t *
     }
 }
 
-static void append_record(struct gate_thread *self, enum stream stream, const struct record *record)
+/* Where the stream goes on, if that many bytes fit there in one piece; or NULL. */
+static inline uint8_t *room_for(const struct gate_thread *self, enum stream stream, size_t count)
 {
-    uint8_t bytes[RECORD_MAX_BYTES];
-    append(self, stream, bytes, record_write(&self->writer->histories[stream], record, bytes));
+    const struct board_ring *ring = &self->record->rings[stream];
+    size_t capacity = self->board->job.ring_bytes;
+    uint64_t written = atomic_load_explicit(&ring->written, memory_order_relaxed);
+    size_t at = written & (capacity - 1);
+    bool fits = at + count <= capacity && written + count - ring->drained <= capacity;
+    return fits ? (uint8_t *)self->board + ring->bytes + at : NULL;
 }
 
-static void flush_counts(struct gate_thread *self, struct log_writer *writer)
+static inline void advance(const struct gate_thread *self, enum stream stream, size_t count)
+{
+    _Atomic(uint64_t) *written = &self->record->rings[stream].written;
+    uint64_t before = atomic_load_explicit(written, memory_order_relaxed);
+    atomic_store_explicit(written, before + count, memory_order_release);
+}
+
+static void append(struct gate_thread *self, enum stream stream, const uint8_t *bytes, size_t count)
+{
+    uint8_t *room = room_for(self, stream, count);
+    if (room == NULL) {
+        append_in_pieces(self, stream, bytes, count);
+        return;
+    }
+    memcpy(room, bytes, count);
+    advance(self, stream, count);
+}
+
+/* A record that is written, in the ring itself if there is room, and is not yet in the stream. */
+struct draft {
+    uint8_t *in_ring;
+    size_t count;
+    uint8_t aside[RECORD_MAX_BYTES];
+};
+
+static inline void draft_write(struct gate_thread *self, enum stream stream,
+                               const struct record *record, struct draft *draft)
+{
+    draft->in_ring = room_for(self, stream, RECORD_MAX_BYTES);
+    draft->count = record_write(&self->writer->histories[stream], record,
+                                draft->in_ring != NULL ? draft->in_ring : draft->aside);
+}
+
+static inline void draft_append(struct gate_thread *self, enum stream stream,
+                                const struct draft *draft)
+{
+    if (draft->in_ring != NULL) {
+        advance(self, stream, draft->count);
+    } else {
+        append_in_pieces(self, stream, draft->aside, draft->count);
+    }
+}
+
+static void append_record(struct gate_thread *self, enum stream stream, const struct record *record)
+{
+    struct draft draft;
+    draft_write(self, stream, record, &draft);
+    draft_append(self, stream, &draft);
+}
+
+SLOW_PATH static void append_counts(struct gate_thread *self, struct log_writer *writer)
 {
     if (writer->repeats > 0) {
         uint8_t bytes[CALL_TAIL_MAX_BYTES];
@@ -89,6 +144,13 @@ static void flush_counts(struct gate_thread *self, struct log_writer *writer)
                       &(struct record){OUTCOME_NOTHING_FOUND, {(int64_t)writer->nothing_found}});
     }
     writer->repeats = writer->misses = writer->nothing_found = 0;
+}
+
+static inline void flush_counts(struct gate_thread *self, struct log_writer *writer)
+{
+    if ((writer->repeats | writer->misses | writer->nothing_found) != 0) {
+        append_counts(self, writer);
+    }
 }
 
 static void encode_body(struct call_body *body, const struct call *call)
@@ -160,16 +222,17 @@ void log_fact(struct gate_thread *self, const struct record *fact, uint64_t dige
 {
     struct board_thread *record = self->record;
     struct log_writer *writer = writer_of(self);
-    uint8_t bytes[RECORD_MAX_BYTES];
-    size_t count = 0;
-    if (writer != NULL) {
-        flush_counts(self, writer);
-        count = record_write(&writer->histories[STREAM_SCHEDULE], fact, bytes);
-        /* In this order, board_digest() is right wherever the process is killed. */
-        uint64_t position = record->rings[STREAM_SCHEDULE].written + count;
-        atomic_store_explicit(&record->digest_before, self->digest, memory_order_release);
-        atomic_store_explicit(&record->digest_position, position, memory_order_release);
+    if (writer == NULL) {
+        log_publish_digest(self, digest);
+        return;
     }
+    flush_counts(self, writer);
+    struct draft draft;
+    draft_write(self, STREAM_SCHEDULE, fact, &draft);
+    /* In this order, board_digest() is right wherever the process is killed. */
+    uint64_t position = record->rings[STREAM_SCHEDULE].written + draft.count;
+    atomic_store_explicit(&record->digest_before, self->digest, memory_order_release);
+    atomic_store_explicit(&record->digest_position, position, memory_order_release);
     log_publish_digest(self, digest);
-    append(self, STREAM_SCHEDULE, bytes, count);
+    draft_append(self, STREAM_SCHEDULE, &draft);
 }

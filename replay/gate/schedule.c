@@ -58,8 +58,13 @@ SLOW_PATH static void pass_fact(struct gate_thread *self, enum fact_kind kind,
                                 const int64_t *fields)
 {
     METERED(meter_fact(kind, fields));
-    struct record fact = {.kind = SCHEDULE_FIRST_FACT + kind};
+    struct record fact;
+    fact.kind = SCHEDULE_FIRST_FACT + kind;
     memcpy(fact.fields, fields, sizeof(fact.fields));
+    if (gate_is_free(self)) {
+        log_fact(self, &fact, digest_with(self, kind, fields));
+        return;
+    }
     const struct record *recorded = log_expect(self, STREAM_SCHEDULE, "a step of the protocol");
     if (recorded == NULL && gate_is_exact_replay()) {
         return; /* The digest ends with the log. */

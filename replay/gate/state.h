@@ -129,11 +129,17 @@ extern struct gate_rank *gate_rank;
 /* NULL on threads that the gate does not know, such as a library's own. */
 extern _Thread_local struct gate_thread *gate_self __attribute__((tls_model("initial-exec")));
 
-/* True when a step has nothing to write, nothing to follow and no reason to stop. */
+/* True when a step has no log to follow and no reason to stop. */
+static inline bool gate_is_free(const struct gate_thread *self)
+{
+    return self->reader == NULL &&
+           !atomic_load_explicit(&self->board->frozen, memory_order_relaxed);
+}
+
+/* True when a step has no log to write either. */
 static inline bool gate_is_clear(const struct gate_thread *self)
 {
-    return self->writer == NULL && self->reader == NULL &&
-           !atomic_load_explicit(&self->board->frozen, memory_order_relaxed);
+    return self->writer == NULL && gate_is_free(self);
 }
 
 enum {
