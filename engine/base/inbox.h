@@ -129,6 +129,10 @@ void inbox_count_unsent(struct inbox *inbox, int change);
 /* From now on progress stops at this source, as if it always had more to do. */
 void inbox_stop_at(struct inbox *inbox, const struct inbox_source *source);
 
+/* Whether the one thread that makes progress may take an arrival straight from the wire: no event
+ * waits and no poll is due. It counts as a look. */
+bool inbox_may_be_passed_by(struct inbox *inbox);
+
 /* Hands up what has arrived, without blocking. */
 void inbox_poll(struct inbox *inbox);
 

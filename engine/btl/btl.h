@@ -91,12 +91,18 @@ struct btl_ops {
      * taken, until `release`. */
     void *(*hold)(const void *data);
     void (*release)(struct btl *btl, void *held);
+};
 
-    /* Optional: ob1's sendi. Sends a header and a payload now, with no descriptor, exactly where
-     * alloc and send would have given HANGAR_OK; or else does nothing and returns false. It leaves
-     * no record, so it is only for a job that the gate only watches and that is not `concurrent`.
-     */
-    bool (*send_now)(struct btl_endpoint *endpoint, uint8_t tag, const struct iovec parts[2]);
+/* Messages with no descriptor and no event; `send` is ob1's sendi. `parts` are a header and a
+ * payload. Each does nothing if it returns false. They leave no log, so they are only for a job
+ * that the gate only watches and that is not `concurrent`. */
+struct btl_direct_ops {
+    /* Succeeds only where alloc and send would have given HANGAR_OK. */
+    bool (*send)(struct btl_endpoint *endpoint, uint8_t tag, const struct iovec parts[2]);
+
+    /* Waits a moment for the transport's next arrival. Takes it if it comes from this endpoint with
+     * just this tag and header, and its payload fits; the payload's length is then set. */
+    bool (*receive)(struct btl_endpoint *endpoint, uint8_t tag, struct iovec parts[2]);
 };
 
 /* Where a transport delivers. The PML fills it in before any progress is made. */
@@ -123,6 +129,7 @@ struct btl_context {
 struct btl {
     const char *name;
     const struct btl_ops *ops;
+    const struct btl_direct_ops *direct; /* May be NULL. */
     const struct btl_context *context;
     struct btl_limits limits; /* `flags` has only what it can really do. */
     size_t get_limit_bytes;

@@ -52,7 +52,7 @@ static inline bool begin(enum call_kind kind, const struct mpi_plain *directions
 int mpi_shortcut_send(const struct mpi_plain *out, const void *return_address)
 {
     bool bare = begin(CALL_MPI_SEND, out, 1, return_address);
-    if (!bare || !pml_send_now(&out->message)) {
+    if (!bare || !pml_send_directly(&out->message)) {
         pml_finish(pml_isend(&out->message, PML_STANDARD), NULL);
     }
     gate_call_end();
@@ -83,8 +83,10 @@ int mpi_shortcut_recv(const struct mpi_plain *in, MPI_Status *status, const void
 {
     MPI_Comm comm = in->comm->object.handle; /* Another thread may free it meanwhile. */
     struct pml_status result;
-    begin(CALL_MPI_RECV, in, 1, return_address);
-    pml_finish(pml_irecv(&in->message), &result);
+    bool bare = begin(CALL_MPI_RECV, in, 1, return_address);
+    if (!bare || !pml_recv_directly(&in->message, &result)) {
+        pml_finish(pml_irecv(&in->message), &result);
+    }
     return end_receive(&result, comm, status);
 }
 
@@ -95,7 +97,7 @@ int mpi_shortcut_sendrecv(const struct mpi_plain both[2], MPI_Status *status,
     struct pml_status result;
     bool bare = begin(CALL_MPI_SENDRECV, both, 2, return_address);
     struct pml_request *requests[] = {pml_irecv(&both[1].message), NULL};
-    if (!bare || !pml_send_now(&both[0].message)) {
+    if (!bare || !pml_send_directly(&both[0].message)) {
         requests[1] = pml_isend(&both[0].message, PML_STANDARD);
     }
     pml_wait_all(requests, 2);

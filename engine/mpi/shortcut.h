@@ -42,8 +42,11 @@ static inline bool mpi_is_plain(const struct mpi_comm *comm, const void *base, i
         return false;
     }
     size_t bytes = (size_t)count * type->shape.packed_bytes;
-    *plain = (struct mpi_plain){
-        {comm->team.comm, (void *)base, bytes, type->shape.layout, peer, tag}, comm, count, datatype};
+    *plain =
+        (struct mpi_plain){{comm->team.comm, (void *)base, bytes, type->shape.layout, peer, tag},
+                           comm,
+                           count,
+                           datatype};
     return true;
 }
 

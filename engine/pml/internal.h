@@ -210,6 +210,24 @@ struct pml_packet {
     union pml_header header;
 };
 
+/* ---- Facts. These need no lock. ---- */
+
+/* `kind` is FACT_SENT or FACT_ARRIVED. */
+static inline void pml_header_note(enum fact_kind kind, const union pml_header *header,
+                                   int32_t peer, size_t payload_bytes)
+{
+    int64_t fields[FACT_MAX_FIELDS];
+    pml_header_fact(header, peer, payload_bytes, fields);
+    gate_fact(kind, fields);
+}
+
+static inline void pml_match_note(uint64_t stamp, const struct match_header *match, size_t bytes)
+{
+    gate_fact(FACT_MATCHED,
+              (int64_t[FACT_MAX_FIELDS]){(int64_t)stamp, match->source, match->context, match->tag,
+                                         match->sequence, (int64_t)bytes});
+}
+
 /* ---- pml.c ---- */
 
 void pml_work_and_unlock(struct pml *pml);

@@ -74,10 +74,8 @@ struct btl_frag *pml_frag_alloc(struct btl_endpoint *endpoint, const union pml_h
 
 enum hangar_status pml_frag_send(struct btl_frag *frag, const union pml_header *header)
 {
-    int64_t fields[FACT_MAX_FIELDS];
     size_t payload_bytes = frag->data_bytes + frag->tail_bytes - pml_header_bytes(header->type);
-    pml_header_fact(header, frag->endpoint->peer, payload_bytes, fields);
-    gate_fact(FACT_SENT, fields);
+    pml_header_note(FACT_SENT, header, frag->endpoint->peer, payload_bytes);
     return frag->endpoint->btl->ops->send(frag, header->type);
 }
 
@@ -91,9 +89,7 @@ static void on_receive(struct btl_receiver *receiver, struct btl_endpoint *from,
     }
     const void *payload = (const char *)data + pml_header_bytes(tag);
     size_t payload_bytes = bytes - pml_header_bytes(tag);
-    int64_t fields[FACT_MAX_FIELDS];
-    pml_header_fact(&header, from->peer, payload_bytes, fields);
-    gate_fact(FACT_ARRIVED, fields);
+    pml_header_note(FACT_ARRIVED, &header, from->peer, payload_bytes);
 
     lock_acquire(&pml->lock);
     switch (header.type) {

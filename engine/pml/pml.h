@@ -67,10 +67,11 @@ enum pml_send_mode {
 struct pml_request *pml_isend(const struct pml_message *message, enum pml_send_mode mode);
 struct pml_request *pml_irecv(const struct pml_message *message);
 
-/* A whole standard send with no request, if it can leave at once; otherwise false, and nothing has
- * happened. The digest is that of pml_isend(), but a log would not be, so it is only for a job that
- * the gate only watches. */
-bool pml_send_now(const struct pml_message *message);
+/* A whole standard send, or a whole receive with no wildcard, if it needs no request; otherwise
+ * false, and nothing has happened. They leave no log, so they are only for a job that the gate only
+ * watches. */
+bool pml_send_directly(const struct pml_message *message);
+bool pml_recv_directly(const struct pml_message *message, struct pml_status *status);
 
 /* If the send or receive can still be taken back, sets *cancelled and then completes it. For a send
  * that waits to be matched, this waits for the receiver to make progress. */

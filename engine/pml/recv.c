@@ -69,9 +69,7 @@ void pml_recv_matched(struct pml_request *request, struct btl_endpoint *from,
         (header->type == HEADER_RGET && (from->btl->limits.flags & BTL_GET) == 0)) {
         pml_fail_protocol(from, "an impossible rendezvous");
     }
-    gate_fact(FACT_MATCHED,
-              (int64_t[FACT_MAX_FIELDS]){(int64_t)recv->stamp, match->source, match->context,
-                                         match->tag, match->sequence, (int64_t)total});
+    pml_match_note(recv->stamp, match, total);
     METERED(
         meter_matched(request, (struct meter_envelope){request->message.comm->record, from->peer,
                                                        match->tag, match->sequence, total, false}));

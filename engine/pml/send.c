@@ -6,7 +6,6 @@
  * to have it written (rdma.c). A shortage at any step queues the request (pending.c). */
 #include "engine/base/defect.h"
 #include "engine/base/memory.h"
-#include "engine/device/device.h"
 #include "engine/pml/internal.h"
 
 static struct pml *pml_of(const struct pml_request *request)
@@ -98,18 +97,16 @@ static bool send_part(struct pml_request *request, struct btl_endpoint *endpoint
 
 /* ---- The first fragment. ---- */
 
-static struct match_header match_header_of(const struct pml_message *message, uint8_t type,
-                                           uint8_t flags, uint16_t sequence)
-{
-    const struct pml_comm *comm = message->comm;
-    return (struct match_header){type, flags, comm->context, comm->rank, message->tag, sequence};
-}
-
 static union pml_header first_header(struct pml_request *request, uint8_t type, uint8_t flags)
 {
     const struct pml_message *message = &request->message;
     union pml_header header = {0};
-    header.match = match_header_of(message, type, flags, request->send.sequence);
+    header.match = (struct match_header){type,
+                                         flags,
+                                         message->comm->context,
+                                         message->comm->rank,
+                                         message->tag,
+                                         request->send.sequence};
     if (type != HEADER_MATCH) {
         header.rndv.total_bytes = message->bytes;
         header.rndv.send = pml_name_object(pml_of(request), &request->name);
@@ -224,55 +221,6 @@ struct pml_request *pml_isend(const struct pml_message *message, enum pml_send_m
     pml_send_begin(request, mode);
     pml_unlock(pml);
     return request;
-}
-
-/* ---- With no request. ---- */
-
-/* NULL unless the message would go whole, at once, on a transport that needs no descriptor. */
-static struct btl_endpoint *direct_endpoint(const struct pml_peer *peer,
-                                            const struct pml_message *message)
-{
-    if (peer->routes == NULL || peer->routes->route_count > 1 || peer->unstarted_sends > 0) {
-        return NULL;
-    }
-    struct btl_endpoint *endpoint = peer->routes->routes[0].endpoint;
-    const struct pool *requests = &message->comm->pml->pools[POOL_SEND_REQUESTS];
-    bool direct =
-        endpoint->btl->ops->send_now != NULL && message->layout == NULL &&
-        message->bytes + PARAM_HEADER_ALLOWANCE <= (size_t)endpoint->btl->limits.eager_limit &&
-        !pool_is_ceiling(requests, requests->out) && !device_owns(message->base);
-    return direct ? endpoint : NULL;
-}
-
-static bool send_direct(struct pml_peer *peer, struct btl_endpoint *endpoint,
-                        const struct pml_message *message)
-{
-    union pml_header header;
-    header.match = match_header_of(message, HEADER_MATCH, 0, peer->last_sent + 1);
-    const struct iovec parts[] = {{&header, sizeof(header.match)}, {message->base, message->bytes}};
-    if (!endpoint->btl->ops->send_now(endpoint, HEADER_MATCH, parts)) {
-        return false;
-    }
-    peer->last_sent++;
-    int64_t fields[FACT_MAX_FIELDS];
-    pml_header_fact(&header, endpoint->peer, message->bytes, fields);
-    gate_fact(FACT_SENT, fields);
-    gate_moved(message->tag);
-    return true;
-}
-
-bool pml_send_now(const struct pml_message *message)
-{
-    struct pml *pml = message->comm->pml;
-    if (pml->context->concurrent) {
-        return false;
-    }
-    lock_acquire(&pml->lock);
-    struct pml_peer *peer = pml_peer(message->comm, message->peer);
-    struct btl_endpoint *endpoint = direct_endpoint(peer, message);
-    bool sent = endpoint != NULL && send_direct(peer, endpoint, message);
-    pml_unlock(pml);
-    return sent;
 }
 
 /* ---- The rest, by copy. ---- */

@@ -435,6 +435,11 @@ SLOW_PATH static void block_as_driver(struct inbox *inbox, struct gate_thread *s
     park_finish(self);
 }
 
+bool inbox_may_be_passed_by(struct inbox *inbox)
+{
+    return inbox->spin_ns > 0 && !inbox->has_news && ++inbox->looks < INBOX_LOOKS_PER_POLL;
+}
+
 static inline bool has_found(const struct inbox *inbox, const struct waiter *waiter)
 {
     return inbox->caught != NULL || inbox->has_news || waiter->done;

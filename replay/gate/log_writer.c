@@ -46,7 +46,8 @@ static struct log_writer *writer_of(const struct gate_thread *self)
     return board->job.forcing == JOB_EXACT && board->open ? NULL : self->writer;
 }
 
-SLOW_PATH static void append_in_pieces(struct gate_thread *self, enum stream stream, const uint8_t *bytes, size_t count)
+SLOW_PATH static void append_in_pieces(struct gate_thread *self, enum stream stream,
+                                       const uint8_t *bytes, size_t count)
 {
     struct board *board = self->rank->board;
     struct board_ring *ring = &self->record->rings[stream];

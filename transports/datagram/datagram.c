@@ -167,26 +167,6 @@ enum hangar_status datagram_send(struct btl_frag *frag, uint8_t tag)
     return left ? HANGAR_OK : HANGAR_PENDING;
 }
 
-/* Only one thread at a time sends, so the counts need no atomic step. */
-static void count(_Atomic(uint64_t) *counter, int change)
-{
-    uint64_t before = atomic_load_explicit(counter, memory_order_relaxed);
-    atomic_store_explicit(counter, before + (uint64_t)change, memory_order_release);
-}
-
-bool datagram_send_now(struct btl_endpoint *endpoint, uint8_t tag, const struct iovec parts[2])
-{
-    struct datagram_btl *btl = btl_of(endpoint->btl);
-    if (btl->frags.out > 0) {
-        return false;
-    }
-    count(&endpoint->link->sent, 1); /* The watcher must never see more received than sent. */
-    bool left = btl->transport->send_now(datagram_endpoint_of(endpoint)->route, tag, parts);
-    count(left ? &endpoint->link->completed : &endpoint->link->sent, left ? 1 : -1);
-    datagram_endpoint_of(endpoint)->sends += left;
-    return left;
-}
-
 /* ---- Events. ---- */
 
 SLOW_PATH static void finish_send(struct datagram_btl *btl, struct descriptor *descriptor)

@@ -23,8 +23,6 @@ struct datagram_transport {
     void *(*route)(struct btl_endpoint *endpoint, uint64_t address);
     /* True if it has left. Otherwise the wire keeps it until it calls datagram_has_left(). */
     bool (*send)(void *route, struct datagram *datagram);
-    /* For datagram_send_now(), which calls it only while the wire keeps nothing. */
-    bool (*send_now)(void *route, uint8_t tag, const struct iovec parts[2]);
 };
 
 /* A transport's own module starts with this. */
@@ -54,7 +52,6 @@ void datagram_btl_fini(struct datagram_btl *btl);
 enum hangar_status datagram_add_peer(struct btl *btl, int32_t peer, struct btl_endpoint **endpoint);
 struct btl_frag *datagram_alloc(struct btl_endpoint *endpoint, size_t data_bytes);
 enum hangar_status datagram_send(struct btl_frag *descriptor, uint8_t tag);
-bool datagram_send_now(struct btl_endpoint *endpoint, uint8_t tag, const struct iovec parts[2]);
 
 /* The descriptors that are out. */
 size_t datagram_outstanding(struct datagram_btl *btl);

@@ -208,9 +208,9 @@ static enum hangar_status open_btl(const struct btl_context *context, struct btl
 {
     static const char *const event_names[] = {"a message", "the completion of a send",
                                               "the completion of a get or put", NULL};
-    static const struct datagram_transport transport = {
-        "btl.ofi",     "ofi lock", "ofi descriptors", "btl_ofi_free_list_max", make_route,
-        send_datagram, NULL};
+    static const struct datagram_transport transport = {"btl.ofi",         "ofi lock",
+                                                        "ofi descriptors", "btl_ofi_free_list_max",
+                                                        make_route,        send_datagram};
     struct ofi_btl *ofi = memory_zeroed(1, sizeof(*ofi));
     if (ofi_fabric_open(&ofi->fabric, &context->params->ofi, error) != HANGAR_OK) {
         free(ofi);

@@ -36,9 +36,34 @@ static bool send_datagram(void *route, struct datagram *datagram)
     return vader_wire_send(route, datagram);
 }
 
-static bool send_now(void *route, uint8_t tag, const struct iovec parts[2])
+/* Only one thread at a time goes directly, so the counts need no atomic step. */
+static void count(_Atomic(uint64_t) *counter, int change)
 {
-    return vader_wire_send_now(route, tag, parts);
+    uint64_t before = atomic_load_explicit(counter, memory_order_relaxed);
+    atomic_store_explicit(counter, before + (uint64_t)change, memory_order_release);
+}
+
+/* While no descriptor is out, the wire keeps no send that this could overtake. */
+static bool send_directly(struct btl_endpoint *endpoint, uint8_t tag, const struct iovec parts[2])
+{
+    if (container_of(endpoint->btl, struct datagram_btl, btl)->frags.out > 0) {
+        return false;
+    }
+    count(&endpoint->link->sent, 1); /* The watcher must never see more received than sent. */
+    if (!vader_wire_send_directly(datagram_endpoint_of(endpoint)->route, tag, parts)) {
+        count(&endpoint->link->sent, -1);
+        return false;
+    }
+    count(&endpoint->link->completed, 1);
+    datagram_endpoint_of(endpoint)->sends++;
+    return true;
+}
+
+static bool receive_directly(struct btl_endpoint *endpoint, uint8_t tag, struct iovec parts[2])
+{
+    bool taken = vader_wire_receive_directly(datagram_endpoint_of(endpoint)->route, tag, parts);
+    count(&endpoint->link->received, taken);
+    return taken;
 }
 
 /* An address is all that a peer needs. */
@@ -101,8 +126,9 @@ static const struct btl_ops ops = {
     .put = put,
     .get = get,
     .close = close_btl,
-    .send_now = datagram_send_now,
 };
+
+static const struct btl_direct_ops direct_ops = {send_directly, receive_directly};
 
 static const struct datagram_transport transport = {
     .modex_key = "btl.vader",
@@ -111,7 +137,6 @@ static const struct datagram_transport transport = {
     .pool_parameter = "btl_vader_free_list_max",
     .route = make_route,
     .send = send_datagram,
-    .send_now = send_now,
 };
 
 static enum hangar_status open_btl(const struct btl_context *context, struct btl **btl,
@@ -137,6 +162,9 @@ static enum hangar_status open_btl(const struct btl_context *context, struct btl
         free(vader);
         return HANGAR_ERR_SYSTEM;
     }
+    /* Where waits do not spin, waking the peer costs far more than a descriptor. */
+    vader->datagrams.btl.direct =
+        world_spin_ns(&context->place.board->job) > 0 ? &direct_ops : NULL;
     *btl = &vader->datagrams.btl;
     return datagram_btl_init(&vader->datagrams, address);
 }

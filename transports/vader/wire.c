@@ -23,6 +23,7 @@
 
 enum {
     MESSAGES_PER_POLL = 32, /* So that a busy FIFO does not starve the other transports. */
+    LOOKS_FOR_REPLY = 2048, /* About a microsecond. */
 };
 
 struct vader_wire {
@@ -172,10 +173,9 @@ bool vader_wire_send(struct vader_peer *peer, struct datagram *datagram)
     return left;
 }
 
-/* Where waits do not spin, waking the peer costs far more than a descriptor. */
-bool vader_wire_send_now(struct vader_peer *peer, uint8_t tag, const struct iovec parts[2])
+bool vader_wire_send_directly(struct vader_peer *peer, uint8_t tag, const struct iovec parts[2])
 {
-    return peer->wire->spins && write_cell(peer, tag, parts);
+    return write_cell(peer, tag, parts);
 }
 
 int vader_wire_transfer(const struct vader_peer *peer, const struct btl_transfer *transfer,
@@ -211,7 +211,7 @@ static bool flush_backlogs(struct vader_wire *wire)
     return moved;
 }
 
-static void grant_petitions(struct vader_wire *wire)
+static inline void grant_petitions(struct vader_wire *wire)
 {
     if (wire->fifo->petitions != 0) {
         board_ref petitions = atomic_exchange(&wire->fifo->petitions, 0);
@@ -223,15 +223,40 @@ static void grant_petitions(struct vader_wire *wire)
     }
 }
 
+static const uint8_t *data_of(const struct vader_wire *wire, const struct vader_cell *cell)
+{
+    if (cell->bytes <= VADER_INLINE_BYTES) {
+        return cell->data;
+    }
+    board_ref buffer = 0;
+    memcpy(&buffer, cell->data, sizeof(buffer));
+    return (const uint8_t *)wire->board + buffer;
+}
+
+bool vader_wire_receive_directly(struct vader_peer *peer, uint8_t tag, struct iovec parts[2])
+{
+    struct vader_wire *wire = peer->wire;
+    const struct vader_cell *cell = NULL;
+    for (int looks = 0; cell == NULL && looks < LOOKS_FOR_REPLY; looks++) {
+        cell = vader_fifo_peek(wire->fifo);
+    }
+    size_t header_bytes = parts[0].iov_len;
+    if (cell == NULL || cell->from != board_ref_of(wire->board, peer->fifo) || cell->tag != tag ||
+        cell->bytes < header_bytes || cell->bytes - header_bytes > parts[1].iov_len ||
+        memcmp(data_of(wire, cell), parts[0].iov_base, header_bytes) != 0) {
+        return false;
+    }
+    parts[1].iov_len = cell->bytes - header_bytes;
+    memcpy(parts[1].iov_base, data_of(wire, cell) + header_bytes, parts[1].iov_len);
+    wire->fifo->taken++;
+    grant_petitions(wire);
+    return true;
+}
+
 static void take_cell(struct vader_wire *wire, const struct vader_cell *cell)
 {
     const struct vader_fifo *sender = board_at(wire->board, cell->from);
-    struct iovec data = {(void *)cell->data, cell->bytes};
-    if (cell->bytes > VADER_INLINE_BYTES) {
-        board_ref buffer = 0;
-        memcpy(&buffer, cell->data, sizeof(buffer));
-        data.iov_base = board_at(wire->board, buffer);
-    }
+    struct iovec data = {(void *)data_of(wire, cell), cell->bytes};
     world_charge_copy(cell->bytes);
     struct datagram_arrival *arrival =
         datagram_arrive(wire->source, sender->rank, cell->from, cell->tag, data);

@@ -18,9 +18,10 @@ struct vader_peer *vader_wire_peer(struct vader_wire *wire, uint64_t address);
 /* True if it is in the peer's FIFO. Otherwise the wire keeps it until there is room. */
 bool vader_wire_send(struct vader_peer *peer, struct datagram *datagram);
 
-/* True if it is in the peer's FIFO; otherwise nothing has happened. No other thread may be in the
- * wire, and no send may be waiting in it. */
-bool vader_wire_send_now(struct vader_peer *peer, uint8_t tag, const struct iovec parts[2]);
+/* As struct btl_direct_ops. No other thread may be in the wire, and no send may be waiting in it.
+ */
+bool vader_wire_send_directly(struct vader_peer *peer, uint8_t tag, const struct iovec parts[2]);
+bool vader_wire_receive_directly(struct vader_peer *peer, uint8_t tag, struct iovec parts[2]);
 
 /* Copies straight between the two processes. Returns 0 or an errno. */
 int vader_wire_transfer(const struct vader_peer *peer, const struct btl_transfer *transfer,
