@@ -1,6 +1,7 @@
 /* The PML's state in the watcher's terms. Nothing here takes the lock, which a deadlock may hold:
  * it reads only memory that stays mapped, and bounds every walk. A wait is described again
  * whenever one of its requests changes. */
+#include "engine/base/memory.h"
 #include "engine/base/notes.h"
 #include "engine/pml/internal.h"
 
@@ -120,6 +121,31 @@ void pml_describe_requests(struct pml_request *const *requests, size_t count, bo
     if (generalised) {
         describe_generalised(wait);
     }
+}
+
+static void find_open(const struct request_waiter *waiter, struct open_requests *open)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < open->count; i++) {
+        open->first[kept] = open->first[i];
+        kept += !open->first[kept]->complete;
+    }
+    for (; kept < ARRAY_LENGTH(open->first) && open->passed < waiter->count; open->passed++) {
+        open->first[kept] = waiter->requests[open->passed];
+        kept += open->first[kept] != NULL && !open->first[kept]->complete;
+    }
+    open->count = kept;
+}
+
+void pml_describe_waiter(struct waiter *waiter, struct wait *wait)
+{
+    const struct request_waiter *self = container_of(waiter, struct request_waiter, waiter);
+    if (self->open == NULL) {
+        pml_describe_requests(self->requests, self->count, self->any, wait);
+        return;
+    }
+    find_open(self, self->open);
+    pml_describe_requests(self->open->first, self->open->count, false, wait);
 }
 
 void pml_describe_probe(const struct pml_comm *comm, int32_t source, int32_t tag, struct wait *wait)

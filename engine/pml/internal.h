@@ -336,6 +336,15 @@ struct request_waiter {
     struct pml_request *const *requests;
     size_t count, needed;
     bool any;
+    struct open_requests *open; /* Of a wait for all of many; otherwise NULL. */
+};
+
+/* The first requests of a wait that were not complete when it was last described. Without them a
+ * wait for many would pass the same complete ones at every wake-up. */
+struct open_requests {
+    struct pml_request *first[WAIT_MAX_OPERATIONS + 1];
+    size_t count;
+    size_t passed; /* Of the wait's requests, so many have been looked at. */
 };
 
 /* ---- probe.c ---- */
@@ -414,6 +423,7 @@ void pml_rdma_on_fin(struct pml *pml, struct btl_endpoint *from, const struct fi
 
 void pml_describe_requests(struct pml_request *const *requests, size_t count, bool any,
                            struct wait *wait);
+void pml_describe_waiter(struct waiter *waiter, struct wait *wait);
 void pml_describe_probe(const struct pml_comm *comm, int32_t source, int32_t tag,
                         struct wait *wait);
 void pml_inspect(void *pml);

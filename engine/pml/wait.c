@@ -23,12 +23,6 @@ static size_t first_complete(struct pml_request *const *requests, size_t count)
     return index;
 }
 
-static void describe_waiter(struct waiter *waiter, struct wait *wait)
-{
-    const struct request_waiter *self = container_of(waiter, struct request_waiter, waiter);
-    pml_describe_requests(self->requests, self->count, self->any, wait);
-}
-
 static size_t attach(struct pml_request *const *requests, size_t count,
                      struct request_waiter *waiter)
 {
@@ -47,8 +41,11 @@ static size_t await(struct pml *pml, struct pml_request *const *requests, size_t
 {
     lock_acquire(&pml->lock);
     if (!any || first_complete(requests, count) == count) {
+        struct open_requests open;
+        open.count = open.passed = 0;
         struct request_waiter waiter = {.requests = requests, .count = count, .any = any};
-        waiter_init(&waiter.waiter, describe_waiter);
+        waiter.open = !any && count > WAIT_MAX_OPERATIONS ? &open : NULL;
+        waiter_init(&waiter.waiter, pml_describe_waiter);
         size_t incomplete = attach(requests, count, &waiter);
         if (incomplete > 0) {
             waiter.needed = any ? 1 : incomplete;
@@ -87,7 +84,7 @@ void pml_finish(struct pml_request *request, struct pml_status *status)
     }
     if (!request->complete) {
         struct request_waiter waiter = {.requests = &request, .count = 1, .needed = 1};
-        waiter_init(&waiter.waiter, describe_waiter);
+        waiter_init(&waiter.waiter, pml_describe_waiter);
         request->waiter = &waiter;
         inbox_wait(pml->context->inbox, &waiter.waiter);
     }
