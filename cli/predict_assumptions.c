@@ -141,6 +141,9 @@ json_t *predict_assumptions(const struct forecast *forecast, const struct plan *
     json_object_set_new(all, "parameters", describe_parameters(forecast, plan));
     json_object_set_new(all, "algorithms", describe_algorithms(measured));
     json_object_set_new(all, "compute", describe_compute(forecast, plan->measuring.settings));
+    if (plan->fault_count > 0 || plan->defects != 0) {
+        field_set_string(all, "faults", "the job's faults and defects are in force");
+    }
     if (forecast->trace != NULL) {
         json_object_set_new(all, "outcomes", describe_outcomes(plan));
     }

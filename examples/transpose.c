@@ -1,4 +1,4 @@
-/* A stand-in for a solver on a square grid of ranks. Each step computes, swaps halos with its
+/* A stand-in for a solver on a grid of ranks. Each step computes, swaps halos with its
  * neighbours in the row, and transposes within its column, as a parallel FFT does.
  *
  *     transpose [STEPS]
@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 enum {
-    COMPUTE_US = 300,
+    COMPUTE_US = 100,
     HALO_BYTES = 4096,
-    COLUMN_BYTES = 1 << 20 /* What a rank holds, and sends in each transpose. */
+    COLUMN_BYTES = 1 << 19 /* What a rank holds, and sends in each transpose. */
 };
 
 static int row_length(int size)
