@@ -106,7 +106,7 @@ static json_t *describe_algorithms(const json_t *measured)
 static json_t *describe_compute(const struct forecast *forecast, struct meter_settings settings)
 {
     struct text text = {0};
-    if (settings.compute == COMPUTE_FROM_TRACE) {
+    if (settings.compute == COMPUTE_FROM_TRACE && forecast->trace != NULL) {
         const char *world = forecast->trace->header.world;
         text_add(&text, "the trace's gaps between calls and its sleeps, as recorded on %s%s", world,
                  strcmp(world, "sim") == 0 ? ", where computing is free unless measured" : "");

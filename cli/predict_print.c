@@ -1,6 +1,6 @@
 /* A prediction, for a reader. */
 #include <inttypes.h>
-#include <stdlib.h>
+#include <string.h>
 
 #include "cli/predict.h"
 #include "engine/base/memory.h"
@@ -150,14 +150,18 @@ static void print_calls(const json_t *measured, FILE *out)
 
 static void print_links(const json_t *links, FILE *out)
 {
+    int width = 36;
+    for (size_t i = 0; i < min_size(json_array_size(links), MOST_ITEMS); i++) {
+        width = (int)max_size(width, 2 + strlen(field_string(json_array_get(links, i), "name")));
+    }
     if (json_array_size(links) > 0) {
-        fprintf(out, "\n%-36s %11s %11s\n", "Busiest links", "busy", "carried");
+        fprintf(out, "\n%-*s %11s %11s\n", width, "Busiest links", "busy", "carried");
     }
     for (size_t i = 0; i < min_size(json_array_size(links), MOST_ITEMS); i++) {
         const json_t *link = json_array_get(links, i);
         struct text name = {0};
         text_add(&name, "%s", field_string(link, "name"));
-        fprintf(out, "  %-34s %10.1f%% %11s\n", text_string(&name),
+        fprintf(out, "  %-*s %10.1f%% %11s\n", width - 2, text_string(&name),
                 100 * number(link, "utilisation"), as_size(number(link, "bytes")).text);
         text_clear(&name);
     }

@@ -2,7 +2,7 @@
 """
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MultipleLocator, NullLocator
 
 from .cli import printable, staged
-from .sweep_rows import Axis, Figures, Row
+from .sweep_rows import Axis, Row
 from .sweep_tables import format_size, format_time
 
 Panel = Any  # Matplotlib's Axes, which has no types.
@@ -47,18 +47,19 @@ def group(axis: Axis, rows: Sequence[Row]) -> dict[str, list[Row]]:
 
 
 def draw_line(panel: Panel, axis: Axis, number: int, name: str, rows: Sequence[Row],
-              value_of: Callable[[Figures], float]) -> None:
+              field: str) -> None:
     """A row without figures breaks its line, and says why above the place."""
     places = positions_of(axis)
     rows = sorted(rows, key=lambda row: places[row.settings[axis.name]])
     across = [places[row.settings[axis.name]] for row in rows]
-    [line] = panel.plot(across, [value_of(row.figures) if row.figures else math.nan for row in rows],
-                        marker=MARKERS[number % len(MARKERS)], markerfacecolor="none",
-                        linestyle=["-", "--"][number % 2], label=label(name))
+    heights = [getattr(row.figures, field) if row.figures else math.nan for row in rows]
+    [line] = panel.plot(across, heights, marker=MARKERS[number % len(MARKERS)],
+                        markerfacecolor="none", linestyle=["-", "--"][number % 2],
+                        label=label(name))
     for place, row in zip(across, rows):
         if row.figures is None:
-            panel.text(place, 0.97 - 0.07 * (number % 12), f"× {row.outcome}", ha="center", va="top",
-                       color=line.get_color(), transform=panel.get_xaxis_transform())
+            panel.text(place, 0.97 - 0.07 * (number % 12), f"× {row.outcome}", ha="center",
+                       va="top", color=line.get_color(), transform=panel.get_xaxis_transform())
 
 
 def scale(panel: Panel, values: Sequence[float], in_bytes: bool) -> None:
@@ -78,7 +79,7 @@ def scale(panel: Panel, values: Sequence[float], in_bytes: bool) -> None:
 
 def draw_panel(panel: Panel, title: str, axis: Axis, rows: Sequence[Row], field: str) -> None:
     for number, (name, members) in enumerate(group(axis, rows).items()):
-        draw_line(panel, axis, number, name, members, lambda figures: getattr(figures, field))
+        draw_line(panel, axis, number, name, members, field)
     places = positions_of(axis)
     slanted = sum(map(len, places)) > 36
     panel.set_xticks(list(places.values()), [label(value) for value in places],

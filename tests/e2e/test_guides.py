@@ -10,7 +10,7 @@ import subprocess
 import pytest
 from harness import BIN, ROOT, boot_guest, finish
 
-GUIDES = ["reproducing", "ci", "own-verbs-code"]
+GUIDES = ["reproducing", "ci", "own-verbs-code", "capacity-planning"]
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("scenarios/*/README.md")]
 
 

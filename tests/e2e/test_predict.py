@@ -2,7 +2,7 @@
 import subprocess
 
 import pytest
-from harness import PROGRAMS, count
+from harness import PROGRAMS
 from pytest import approx
 from refusals import refused
 
@@ -11,7 +11,8 @@ MS = 1e-3
 SLOW = "{bandwidth: 1Gbps, latency: 5us}"
 PARTS = ("compute_seconds", "transfer_seconds", "waiting_seconds")
 TREE = ("{topology: fat-tree, hosts_per_switch: 4, oversubscription: 4, bandwidth: 100Gbps, "
-        "latency: 1us, send_overhead: 200ns, registration_overhead: 5us, mca: {btl: 'self,openib'}}")
+        "latency: 1us, send_overhead: 200ns, registration_overhead: 5us, "
+        "mca: {btl: 'self,openib'}}")
 
 
 @pytest.fixture
@@ -78,9 +79,10 @@ def test_memory_follows_the_queues(predict, cases):
     assert small["pinned_bytes"] - small["buffer_bytes"] == approx(1250000, rel=0.02)
 
 
-@pytest.mark.parametrize("platform", ["ethernet-10g", TREE, "{cores: 4}"])
-def test_measuring_changes_nothing(hangar, predict, cases, platform):
-    job = ("--platform", platform, "--seed", 3, "-np", 8, cases, "mixed")
+@pytest.mark.parametrize("where", [["ethernet-10g"], [TREE], ["{cores: 4}"],
+                                   ["roce-100g", "--checked"]])
+def test_measuring_changes_nothing(hangar, predict, cases, where):
+    job = ("--platform", *where, "--seed", 3, "-np", 8, cases, "mixed")
     run, predicted = hangar("run", *job).expect(0).json, predict(*job)
     assert "measured" not in run
     assert (predicted["digest"], predicted["calls"]) == (run["digest"], run["calls"])
@@ -93,7 +95,7 @@ def test_measuring_changes_nothing(hangar, predict, cases, platform):
 ])
 def test_a_trace_is_within_a_percent_of_its_program(hangar, predict, cases, recorded_on,
                                                     predicted_on):
-    job = ("-np", count(12, 64), cases, "mixed")
+    job = ("-np", 12, cases, "mixed")
     there = hangar("run", "--record", "job.trace", "--platform", recorded_on, *job).expect(0).json
     program = predict("--platform", predicted_on, *job)
     trace = predict("--platform", predicted_on, "job.trace")
