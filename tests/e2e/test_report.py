@@ -171,7 +171,7 @@ def check_a_large_run(hangar, page, program):
     assert "rank 40 on node40" in page.hover("timeline", 0.02, 0.48)
     Select(page["traffic"]).select_by_value("own")
     for _ in range(count(1, 2)):
-        page.drag("matrix", (0, 0), (0.03, 0.03) if ranks == 64 else (0.042, 0.042))
+        page.drag("matrix", (-0.01, -0.01), count((0.028, 0.028), (0.04, 0.04)))
     assert page.hover("matrix", 0.75, 0.25).startswith("rank 0 to rank 1\n")
     assert page["tip"].text.endswith(f" in {rounds // 2} messages")
     page.finish()

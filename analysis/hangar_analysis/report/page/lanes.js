@@ -74,7 +74,8 @@ function drawBox(surface, run, i, [x, y, width, height]) {
   surface.box(COLOURS[kind[i]], x, y, width > 4 ? width - 0.6 : width, height);
   if (width > 44 && height >= 13) {
     const place = width > 230 ? `  ${run.sites[site[i]] ?? ""}` : "";
-    surface.label(run.names[name[i]] + place, x + 5, y + Math.min(height / 2, 10), "left",
+    const text = width > 110 ? run.names[name[i]] : run.names[name[i]].replace("MPI_", "");
+    surface.label(text + place, x + 5, y + Math.min(height / 2, 10), "left",
                   kind[i] === STUCK ? "#fff" : INK, width - 8);
   }
 }

@@ -19,16 +19,19 @@ function padded(run, low, high) {
   return [low - size * 0.02, low + size * (run.hung ? 1.2 : 1.02)];
 }
 
-// The last few calls of these lanes, up to the one that each never left.
+// The stretch in which these lanes entered their last calls, and as much again before it. Only
+// the stuck ones count, if there are any.
 function endingTime(run, lanes) {
-  const { begin_ns, end_ns, unfinished } = run.calls;
+  const { begin_ns, unfinished } = run.calls;
   const stuck = lanes.filter((lane) => unfinished[lane.end - 1]);
-  let low = 0, high = 0;
+  let earliest = Infinity, latest = 0, before = 0;
   for (const { first, end } of stuck.length > 0 ? stuck : lanes) {
-    low = Math.max(low, begin_ns[Math.max(end - 8, Math.min(first + 1, end - 1))]);
-    high = Math.max(high, (unfinished[end - 1] ? begin_ns : end_ns)[end - 1]);
+    const last = begin_ns[end - 1], previous = search(begin_ns, first, end, last) - 1;
+    earliest = Math.min(earliest, last);
+    latest = Math.max(latest, last);
+    before = Math.max(before, previous >= first ? begin_ns[previous] : 0);
   }
-  return padded(run, low, high);
+  return padded(run, Math.max(2 * Math.min(earliest, before) - latest, 0), latest);
 }
 
 function showLane(view, index) {

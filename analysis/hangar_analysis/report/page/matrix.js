@@ -39,11 +39,11 @@ class Matrix {
     return sums;
   }
 
-  // Logarithmic, from the least traffic that a cell has to the most.
+  // Logarithmic, up to the most traffic of a cell, and over at least a factor of ten.
   scaleOf(values) {
     const used = values.filter((_, cell) => this.sums.count[cell] > 0);
     const most = used.reduce((a, b) => Math.max(a, b), 0);
-    const low = Math.log1p(used.reduce((a, b) => Math.min(a, b), most));
+    const low = Math.log1p(used.reduce((a, b) => Math.min(a, b), Math.floor(most / 10)));
     const size = Math.log1p(most) - low;
     return { shareOf: (value) => (size > 0 ? (Math.log1p(value) - low) / size : 1),
              at: (share) => Math.round(Math.expm1(low + share * size)) };
