@@ -7,7 +7,7 @@
 
 void sim_ring_grow(struct sim_ring *ring)
 {
-    uint32_t capacity = sim_max(2 * (uint64_t)ring->capacity, 2);
+    uint32_t capacity = sim_max(2 * (uint64_t)ring->capacity, 1);
     size_t element_bytes = ring->element_bytes;
     char *elements = sim_realloc(NULL, capacity * element_bytes);
     for (uint32_t i = 0; i < ring->count; i++) {

@@ -1,4 +1,4 @@
-"""Per-rank accounting, as the memprobe scenario prints it."""
+"""Per-rank accounting, as the memprobe scenario prints it, and what a simulated rank takes."""
 import pytest
 from harness import count
 
@@ -26,3 +26,15 @@ def test_a_rank_pays_only_for_the_peers_that_it_meets(hangar):
     assert large["queue_pairs after barrier"] >= 1 + 4 * partners
     assert large["queue_pairs after barrier"] <= 1 + 4 * (partners + 2)
     assert large["launcher after init"] > small["launcher after init"] * ranks / 8
+
+
+def test_a_simulated_rank_costs_the_same_in_a_larger_job(hangar, program):
+    """This is the real process, so the simulator's own records and touched buffers count too."""
+    def resident(ranks):
+        return int(hangar("run", "-np", ranks, "-N", 1, "--mca", "btl", "self,openib",
+                          program("memory_ring.c"), timeout=3600).expect(0).stdout)
+    sizes = 16, 256, count(1024, 16384)
+    few, some, many = map(resident, sizes)
+    small, large = (some - few) / (sizes[1] - sizes[0]), (many - some) / (sizes[2] - sizes[1])
+    assert large == pytest.approx(small, rel=0.1)
+    assert 16 << 10 < large < 128 << 10

@@ -58,7 +58,10 @@ struct openib_connection *openib_connection_create(struct openib_wire *wire, int
 void openib_connection_free(struct openib_connection *connection)
 {
     for (uint32_t queue = 0; queue < connection->wire->params->queues.count; queue++) {
-        openib_ring_fini(&connection->pairs[queue].own_ring);
+        if (connection->pairs[queue].own_ring != NULL) {
+            openib_ring_fini(connection->pairs[queue].own_ring);
+            free(connection->pairs[queue].own_ring);
+        }
     }
     free(connection);
 }
@@ -106,11 +109,11 @@ void openib_connection_adopt(struct openib_connection *connection, uint32_t queu
 {
     struct openib_wire *wire = connection->wire;
     struct openib_pair *pair = &connection->pairs[queue];
-    *pair = (struct openib_pair){
-        connection,
-        queue,
-        qp,
-        {.wire = wire, .qp = qp, .buffer_bytes = wire->params->queues.at[queue].bytes}};
+    const struct receive_queue *entry = &wire->params->queues.at[queue];
+    struct openib_ring ring = {.wire = wire, .qp = qp, .buffer_bytes = entry->bytes};
+    free(pair->own_ring); /* Of an attempt that failed before it had buffers. */
+    *pair = (struct openib_pair){connection, queue, qp,
+                                 entry->per_peer ? memory_copy(&ring, sizeof(ring)) : NULL};
     make_room_for_completions(wire, queue);
     spin_acquire(&wire->pairs_guard);
     map_put(&wire->pairs, qp->qp_num, pair);
@@ -120,7 +123,7 @@ void openib_connection_adopt(struct openib_connection *connection, uint32_t queu
 struct openib_ring *openib_connection_ring(struct openib_connection *connection, uint32_t queue)
 {
     struct openib_ring *shared = &connection->wire->shared_rings[queue];
-    return shared->shared != NULL ? shared : &connection->pairs[queue].own_ring;
+    return shared->shared != NULL ? shared : connection->pairs[queue].own_ring;
 }
 
 void openib_connection_report(struct openib_connection *connection, enum openib_event_kind kind)

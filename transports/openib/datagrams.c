@@ -10,6 +10,7 @@
 
 enum {
     DEPTH = 64,
+    SEND_DEPTH = 8,
     QUEUE_KEY = 0x48414e47
 };
 
@@ -26,7 +27,7 @@ struct datagrams {
     uint64_t sent, completed;
     struct {
         struct incoming incoming[DEPTH];
-        uint8_t outgoing[DEPTH][DATAGRAM_BYTES];
+        uint8_t outgoing[SEND_DEPTH][DATAGRAM_BYTES];
     } * buffers;
 };
 
@@ -45,7 +46,7 @@ static bool create_queues(struct datagrams *datagrams, const struct openib_port 
     if (datagrams->channel == NULL || fcntl(datagrams->channel->fd, F_SETFL, O_NONBLOCK) != 0) {
         return false;
     }
-    datagrams->send_cq = ibv_create_cq(port->device, DEPTH, NULL, NULL, 0);
+    datagrams->send_cq = ibv_create_cq(port->device, SEND_DEPTH, NULL, NULL, 0);
     datagrams->receive_cq = ibv_create_cq(port->device, DEPTH, NULL, datagrams->channel, 0);
     datagrams->memory = ibv_reg_mr(port->pd, datagrams->buffers, sizeof(*datagrams->buffers),
                                    IBV_ACCESS_LOCAL_WRITE);
@@ -54,7 +55,7 @@ static bool create_queues(struct datagrams *datagrams, const struct openib_port 
     }
     struct ibv_qp_init_attr attributes = {.send_cq = datagrams->send_cq,
                                           .recv_cq = datagrams->receive_cq,
-                                          .cap = {DEPTH, DEPTH, 1, 1, 0},
+                                          .cap = {SEND_DEPTH, DEPTH, 1, 1, 0},
                                           .qp_type = IBV_QPT_UD,
                                           .sq_sig_all = 1};
     datagrams->qp = ibv_create_qp(port->pd, &attributes);
@@ -128,18 +129,28 @@ int datagrams_fd(const struct datagrams *datagrams)
     return datagrams->channel->fd;
 }
 
+/* A datagram completes as it leaves, whatever becomes of it, so this is soon over. */
+static bool await_room(struct datagrams *datagrams)
+{
+    struct ibv_wc completions[SEND_DEPTH];
+    while (datagrams->sent - datagrams->completed == SEND_DEPTH) {
+        int count = ibv_poll_cq(datagrams->send_cq, SEND_DEPTH, completions);
+        if (count < 0) {
+            return false;
+        }
+        datagrams->completed += (uint64_t)count;
+    }
+    return true;
+}
+
 void datagrams_send(struct datagrams *datagrams, struct ibv_ah *path, uint32_t qp_number,
                     const void *message, size_t bytes)
 {
-    struct ibv_wc completion;
-    while (datagrams->sent > datagrams->completed &&
-           ibv_poll_cq(datagrams->send_cq, 1, &completion) == 1) {
-        datagrams->completed++;
-    }
-    if (datagrams->sent - datagrams->completed == DEPTH) {
+    if (!await_room(datagrams)) {
         return;
     }
-    void *buffer = memcpy(datagrams->buffers->outgoing[datagrams->sent % DEPTH], message, bytes);
+    void *buffer =
+        memcpy(datagrams->buffers->outgoing[datagrams->sent % SEND_DEPTH], message, bytes);
     struct ibv_sge piece = {(uintptr_t)buffer, (uint32_t)bytes, datagrams->memory->lkey};
     struct ibv_send_wr request = {.sg_list = &piece,
                                   .num_sge = 1,

@@ -19,7 +19,7 @@ uint32_t datagrams_qp_number(const struct datagrams *datagrams);
 /* Readable when datagrams_receive() has something. */
 int datagrams_fd(const struct datagrams *datagrams);
 
-/* Drops the message if the send queue is full. */
+/* Waits if the send queue is full. A message that the device refuses is lost like any other. */
 void datagrams_send(struct datagrams *datagrams, struct ibv_ah *path, uint32_t qp_number,
                     const void *message, size_t bytes);
 

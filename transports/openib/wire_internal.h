@@ -29,7 +29,7 @@ struct openib_pair {
     struct openib_connection *connection;
     uint32_t queue;
     struct ibv_qp *qp;
-    struct openib_ring own_ring;
+    struct openib_ring *own_ring; /* Of a P queue. */
 };
 
 struct openib_connection {
