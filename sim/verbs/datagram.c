@@ -1,7 +1,5 @@
 /* Unreliable datagrams. A send completes when it has left. It is dropped without a word if it is
  * longer than the MTU, or finds no queue pair, the wrong Q_Key or no buffer. */
-#include <stdlib.h>
-
 #include "sim/core/base.h"
 #include "sim/core/scheduler.h"
 #include "sim/verbs/address.h"
@@ -42,8 +40,8 @@ struct sim_datagram *sim_datagram_create(const struct sim_qp *qp, struct ibv_ah 
                                          uint32_t bytes)
 {
     struct sim_ah *ah = container_of(verbs, struct sim_ah, verbs);
-    struct sim_datagram *datagram = sim_alloc(sizeof *datagram + (fits_mtu(bytes) ? bytes : 0));
-    datagram->parcel.deliver = deliver;
+    struct sim_datagram *datagram =
+        sim_parcel_create(sizeof *datagram + (fits_mtu(bytes) ? bytes : 0), deliver);
     datagram->lane = sim_lane_retain(sim_ah_lane(ah));
     datagram->from_qp = qp->verbs.qp_num;
     datagram->header = sim_address_header(qp->host, &ah->route, bytes);
@@ -53,7 +51,7 @@ struct sim_datagram *sim_datagram_create(const struct sim_qp *qp, struct ibv_ah 
 void sim_datagram_discard(struct sim_datagram *datagram)
 {
     sim_lane_release(datagram->lane);
-    free(datagram);
+    sim_parcel_destroy(&datagram->parcel);
 }
 
 static void on_left(struct sim_timer *timer)

@@ -11,12 +11,18 @@ struct sim_lane {
     size_t references;
 };
 
-/* The first member of a block from the heap, which is freed after its delivery. */
+/* The first member of a block that is destroyed after its delivery. The block is from
+ * sim_parcel_create(), or zeroed from the heap. */
 struct sim_parcel {
     struct sim_transfer transfer;
     struct sim_lane *lane;
     void (*deliver)(struct sim_parcel *parcel); /* Runs as a timer does. */
+    bool is_small;
 };
+
+/* What follows the parcel in the block is undefined. */
+void *sim_parcel_create(size_t bytes, void (*deliver)(struct sim_parcel *));
+void sim_parcel_destroy(struct sim_parcel *parcel);
 
 struct sim_lane *sim_lane_open(size_t from, size_t to);
 struct sim_lane *sim_lane_retain(struct sim_lane *lane);

@@ -6,8 +6,6 @@
  * Two short cuts save timers without changing what a program sees. The transport timer runs only
  * once a message has really been lost. A requester that would retry for ever against an empty
  * receive queue is parked on that queue, so that such a hang leaves the simulation idle. */
-#include <stdlib.h>
-
 #include "sim/core/base.h"
 #include "sim/core/scheduler.h"
 #include "sim/verbs/cq.h"
@@ -56,12 +54,12 @@ bool sim_requester_send(struct sim_qp *qp, struct sim_send *send)
     }
     bool fetches = sim_opcode_fetches(send->operation.opcode);
     uint32_t payload_bytes = fetches ? 0 : send->operation.bytes;
-    struct sim_message *message = sim_realloc(NULL, sizeof *message + payload_bytes);
+    struct sim_message *message =
+        sim_parcel_create(sizeof *message + payload_bytes, sim_responder_on_request);
     if (!fetches && !sim_send_gather(qp, send, message->payload)) {
-        free(message);
+        sim_parcel_destroy(&message->parcel);
         return false;
     }
-    message->parcel.deliver = sim_responder_on_request;
     message->operation = send->operation;
     message->attempt = qp->requester.attempt;
     qp->requester.fetches_in_flight += fetches;

@@ -22,8 +22,8 @@ static void drop(const struct sim_message *request)
 static struct sim_message *create_reply(const struct sim_message *request, enum sim_reply kind,
                                         uint32_t payload_bytes)
 {
-    struct sim_message *reply = sim_realloc(NULL, sizeof *reply + payload_bytes);
-    reply->parcel.deliver = sim_requester_on_reply;
+    struct sim_message *reply =
+        sim_parcel_create(sizeof *reply + payload_bytes, sim_requester_on_reply);
     reply->operation = request->operation;
     reply->operation.bytes = payload_bytes;
     reply->attempt = request->attempt;
