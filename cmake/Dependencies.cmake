@@ -1,6 +1,8 @@
 # `./dev` names the Debian packages that provide these.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+# Only two assembly routines are used. The shared library would bring libstdc++ into every fork.
+set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost REQUIRED COMPONENTS context)
 
 pkg_check_modules(LIBEVENT REQUIRED IMPORTED_TARGET libevent_core libevent_pthreads)
