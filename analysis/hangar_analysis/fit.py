@@ -23,7 +23,7 @@ NOISE = 0.03  # Errors well above this count as outliers.
 PULL_TO_GUESS = 0.01  # Decides only what the data leave open.
 DERIVATIVE_STEP = 0.1
 MOST_STEPS = 6
-LEAST_GAIN = 0.03
+LEAST_GAIN = 0.0005  # Of the mean error.
 USUAL_COPY_BYTES_PER_SECOND = 10e9
 UNITS = {"bits": [("Gbps", 1e9 / 8), ("Mbps", 1e6 / 8), ("kbps", 1e3 / 8)],
          "bytes": [("GB/s", 1e9), ("MB/s", 1e6)],
@@ -80,7 +80,8 @@ def _host_parameters_of_tcp(points: Sequence[Point], peak: float) -> list[Parame
 def guess(points: Sequence[Point], transport: str) -> list[Parameter]:
     peak = _peak_bytes_per_second(points)
     usual_latency = 1e-6 if transport == "openib" else 10e-6
-    one_way = _quickest(points, Pattern.LATENCY)
+    # Half of an idle message's time is guessed to be the wake-up of one host in two.
+    one_way = min(_quickest(points, Pattern.LATENCY), _quickest(points, Pattern.IDLE) / 2)
     overhead = min(_quickest(points, Pattern.BANDWIDTH), one_way / 3, 3 * usual_latency)
     latency = one_way - 2 * overhead if math.isfinite(one_way) else usual_latency
     return [Parameter(("bandwidth",), "bits", 1.05 * peak),
@@ -142,7 +143,7 @@ def _solve(model: _Model, chosen: list[int], shifts: Vector) -> Vector:
         errors, slopes = model.errors(shifts)[chosen], model.slopes(shifts)[chosen]
         loss = _loss(errors, shifts)
         move = _best_move(errors, slopes, shifts, reach)
-        if _loss(errors + slopes @ move, shifts + move) > (1 - LEAST_GAIN) * loss:
+        if _loss(errors + slopes @ move, shifts + move) > loss - LEAST_GAIN * len(chosen):
             break
         if _loss(model.errors(shifts + move)[chosen], shifts + move) < loss:
             shifts = shifts + move
