@@ -80,6 +80,11 @@ class Testbed:
         return [*_inside(self.switch), hangar, "run", "--on", "host", "--mca", "btl", "self,tcp",
                 "--mca", "btl_tcp_if_include", "eth0", *parts[1:]]
 
+    def unshaped_job(self, hangar: Path, program: Command) -> Command:
+        """Two ranks on the switch's loopback."""
+        return [*_inside(self.switch), hangar, "run", "--on", "host", "--mca", "btl", "self,tcp",
+                "-np", "2", *program]
+
 
 @contextlib.contextmanager
 def star(node_count: int) -> Iterator[Testbed]:

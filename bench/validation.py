@@ -9,6 +9,7 @@ import statistics
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from bench import testbed
 from bench.process import Command, Failure
@@ -25,6 +26,9 @@ SEEDS = 8
 WINDOW = 8
 MEDIAN_TARGET, WORST_TARGET = 0.05, 0.15
 
+HOST_KEYS = ["latency", "send_overhead", "receive_overhead"]
+HOST_STEPS = [f"{pattern}:{1 << shift}:4:61:{WINDOW}" for pattern in ("bandwidth", "latency")
+              for shift in range(0, 16, 2)]
 PAIR_JOBS = [[f"bandwidth:{1 << shift}:{1 + (8192 >> shift)}:3:{WINDOW}"
               for shift in range(9, 17)],
              [f"latency:{1 << shift}:1:{3 + (1 << 18 - shift)}:1" for shift in range(12, 18)],
@@ -46,14 +50,22 @@ def times(shop: Workshop, commands: list[Command]) -> list[float]:
     return [statistics.mean(case) for case in zip(*runs, strict=True)]
 
 
-def calibrate(shop: Workshop, bed: testbed.Testbed) -> list[dict[str, float | str]]:
-    """Writes platform.yaml, and returns the measured rows."""
-    pair = shop.hangar.parents[1] / "lib" / "hangar" / "hangar-pair"
-    tables = [shop.measure(bed.job(shop.hangar, 2, [pair, *steps])).output for steps in PAIR_JOBS]
-    (shop.folder / "pair.txt").write_text("".join(tables))
+def fit(shop: Workshop, jobs: list[Command], *options: str) -> dict[str, Any]:
+    """Writes platform.yaml."""
+    (shop.folder / "pair.txt").write_text("".join(shop.measure(job).output for job in jobs))
     shop.measure([shop.hangar, "calibrate", "--bandwidth", "pair.txt", "--latency", "pair.txt",
-                  "--window", str(WINDOW), "-o", "platform.yaml", "--json", "fit.json"])
-    return list(json.loads((shop.folder / "fit.json").read_text())["rows"])
+                  "--window", str(WINDOW), *options, "-o", "platform.yaml", "--json", "fit.json"])
+    return dict(json.loads((shop.folder / "fit.json").read_text()))
+
+
+def calibrate(shop: Workshop, bed: testbed.Testbed) -> list[dict[str, float | str]]:
+    """Returns the rows measured over the links. Those are so slow that they hide the hosts' own
+    costs, which therefore come from short messages over loopback."""
+    pair = shop.hangar.parents[1] / "lib" / "hangar" / "hangar-pair"
+    hosts = fit(shop, [bed.unshaped_job(shop.hangar, [pair, *HOST_STEPS])])["platform"]
+    given = [f"--set={key}={hosts[key]}" for key in HOST_KEYS]
+    jobs = [bed.job(shop.hangar, 2, [pair, *steps]) for steps in PAIR_JOBS]
+    return list(fit(shop, jobs, *given)["rows"])
 
 
 def smpi_command(shop: Workshop, rows: list[dict[str, float | str]], ranks: int) -> Command:
