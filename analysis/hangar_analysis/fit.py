@@ -73,14 +73,14 @@ def _host_parameters_of_tcp(points: Sequence[Point], peak: float) -> list[Parame
     if saved and math.isfinite(_quickest(points, Pattern.BANDWIDTH)):
         parameters.append(Parameter(("burst",), "size", max(saved)))
     if math.isfinite(idle := _quickest(points, Pattern.IDLE)):
-        parameters.append(Parameter(("wakeup",), "time", idle))
+        parameters.append(Parameter(("wakeup",), "time", idle / 2))
     return parameters
 
 
 def guess(points: Sequence[Point], transport: str) -> list[Parameter]:
     peak = _peak_bytes_per_second(points)
     usual_latency = 1e-6 if transport == "openib" else 10e-6
-    # Half of an idle message's time is guessed to be the wake-up of one host in two.
+    # Half of an idle message's time is guessed to be the wake-up.
     one_way = min(_quickest(points, Pattern.LATENCY), _quickest(points, Pattern.IDLE) / 2)
     overhead = min(_quickest(points, Pattern.BANDWIDTH), one_way / 3, 3 * usual_latency)
     latency = one_way - 2 * overhead if math.isfinite(one_way) else usual_latency

@@ -8,8 +8,8 @@
 #include "sim/core/base.h"
 #include "sim/core/random.h"
 
-/* A host with no traffic for this long has stopped polling. */
-#define DOZE_NS SIM_MS
+/* A host with no traffic for this long has let its core sleep. */
+#define DOZE_NS (100 * SIM_US)
 /* A segment of this size counts as part of a long transfer, for this many times its own time. */
 #define BULK_BYTES (48 * SIM_KIB)
 #define BULK_SPANS 16

@@ -102,14 +102,14 @@ def test_bad_input_is_named_and_the_output_is_kept(hangar, text, options, cause)
 
 def test_a_bucket_and_a_sleeping_host_change_a_message_after_a_pause(hangar):
     def microseconds(keys, step):
-        platform = f"{{bandwidth: 100Mbps, latency: 100us, {keys}}}"
+        platform = f"{{bandwidth: 100Mbps, latency: 20us, {keys}}}"
         run = hangar("run", "--platform", platform, "-np", 2, PAIR, step).expect(0)
         return float(run.stdout.split()[-1])
 
-    assert microseconds("burst: 2kB", "idle:900:20:3:1") == pytest.approx(100, rel=0.03)
-    assert microseconds("burst: 0", "idle:900:20:3:1") == pytest.approx(180, rel=0.03)
-    assert microseconds("wakeup: 200us", "idle:0:100:3:1") == pytest.approx(208, rel=0.05)
-    assert microseconds("wakeup: 200us", "latency:0:20:3:1") == pytest.approx(108, rel=0.03)
+    assert microseconds("burst: 2kB", "idle:900:20:3:1") == pytest.approx(20, rel=0.03)
+    assert microseconds("burst: 0", "idle:900:20:3:1") == pytest.approx(99, rel=0.03)
+    assert microseconds("wakeup: 200us", "idle:0:100:3:1") == pytest.approx(226, rel=0.05)
+    assert microseconds("wakeup: 30us", "latency:0:20:3:1") == pytest.approx(26.5, rel=0.05)
 
 
 def test_a_calibration_travels_in_a_trace_and_holds_only_text(hangar):
