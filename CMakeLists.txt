@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(hangar VERSION 0.1.0 LANGUAGES C CXX)
 
 include(cmake/Settings.cmake)
+include(cmake/Sanitizers.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Engine.cmake)
 

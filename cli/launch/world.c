@@ -1,5 +1,6 @@
 #include "cli/launch/world.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -93,6 +94,15 @@ static void preload(const char *folder, const char *variant, const char *library
     prepend_to_variable("LD_PRELOAD", strchr(directory.text, ' ') != NULL ? library : path.text);
 }
 
+/* If Hangar itself is built with AddressSanitizer, that must come before libc in any program. */
+static void preload_own_sanitizer(void)
+{
+    Dl_info runtime;
+    if (dladdr(dlsym(RTLD_DEFAULT, "__asan_init"), &runtime) != 0) {
+        prepend_to_variable("LD_PRELOAD", runtime.dli_fname);
+    }
+}
+
 _Noreturn void world_exec(const struct launch *launch, const struct rank_command *command,
                           const char *folder, const char *beneath)
 {
@@ -102,6 +112,7 @@ _Noreturn void world_exec(const struct launch *launch, const struct rank_command
     for (char *const *variable = command->env; *variable != NULL; variable++) {
         putenv(*variable);
     }
+    preload_own_sanitizer();
     /* Our libraries come before AddressSanitizer's, and pass calls on to it. */
     prepend_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
     if (beneath != NULL) {

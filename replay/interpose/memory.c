@@ -17,8 +17,16 @@ static void forget_block(void *block)
     }
 }
 
+/* A sanitizer frees memory as it starts, when no code that it has instrumented can run yet. */
+static bool is_constructed;
+
+__attribute__((constructor(101))) static void note_construction(void)
+{
+    is_constructed = true;
+}
+
 /* Finding the next free() may itself free an old error text, which is then left alone. */
-INTERPOSED void free(void *block)
+__attribute__((no_sanitize("address", "thread"))) INTERPOSED void free(void *block)
 {
     static _Atomic(void *) next_free;
     static _Thread_local bool finding __attribute__((tls_model("initial-exec")));
@@ -27,11 +35,13 @@ INTERPOSED void free(void *block)
             return;
         }
         finding = true;
-        next_definition(&next_free, "free");
+        next_free = dlsym(RTLD_NEXT, "free");
         finding = false;
     }
-    forget_block(block);
-    usage_forget(block);
+    if (is_constructed) {
+        forget_block(block);
+        usage_forget(block);
+    }
     ((void (*)(void *))atomic_load_explicit(&next_free, memory_order_relaxed))(block);
 }
 

@@ -6,6 +6,7 @@
 
 #include "sim/core/base.h"
 #include "sim/core/image.h"
+#include "sim/core/sanitizer.h"
 
 typedef void constructor_fn(int argc, char **argv, char **env);
 typedef void destructor_fn(void);
@@ -72,7 +73,8 @@ static void copy_globals(struct module *module, const Elf64_Phdr *writable, uint
     module->globals = (char *)(module->base + start);
     module->globals_bytes = sim_max(start, writable->p_vaddr + writable->p_memsz) - start;
     module->first_values_bytes = file_end - start;
-    module->first_values = memcpy(sim_alloc(file_end - start), module->globals, file_end - start);
+    module->first_values = sim_alloc(module->first_values_bytes);
+    sim_sanitizer_copy_unchecked(module->first_values, module->globals, module->first_values_bytes);
 }
 
 static int survey_object(struct dl_phdr_info *object, size_t size, void *unused)

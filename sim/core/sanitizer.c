@@ -6,8 +6,8 @@
 #include "sim/core/base.h"
 #include "sim/sim.h"
 
-void __asan_register_globals(const void *globals, size_t count);
-void __asan_unregister_globals(const void *globals, size_t count);
+void __asan_register_globals(void *globals, size_t count);
+void __asan_unregister_globals(void *globals, size_t count);
 
 bool sim_sanitized;
 
@@ -80,7 +80,7 @@ void sim_sanitizer_check(const void *address, size_t bytes, bool is_write)
 }
 
 /* Every process runs the constructor that calls this, but all have their globals in one place. */
-SIM_EXPORT void __asan_register_globals(const void *globals, size_t count)
+SIM_EXPORT void __asan_register_globals(void *globals, size_t count)
 {
     static const void **registered;
     static size_t registered_count, capacity;
@@ -95,7 +95,7 @@ SIM_EXPORT void __asan_register_globals(const void *globals, size_t count)
 }
 
 /* Other processes may still be using them. */
-SIM_EXPORT void __asan_unregister_globals(const void *globals, size_t count)
+SIM_EXPORT void __asan_unregister_globals(void *globals, size_t count)
 {
     (void)globals, (void)count;
 }
