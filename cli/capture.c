@@ -15,21 +15,20 @@
 #include "cli/capture_trace.h"
 #include "cli/capture_verdict.h"
 #include "cli/commands.h"
+#include "cli/output_paths.h"
 #include "cli/report.h"
 #include "engine/base/memory.h"
 #include "replay/diagnosis/diagnosis.h"
 #include "replay/diagnosis/text.h"
 #include "traces/staged_file.h"
 
-#define SECOND_NS ((int64_t)NS_PER_SECOND)
-#define LOOK_NS (SECOND_NS / 4)
-#define STILL_NS (STILL_SECONDS * SECOND_NS)
-#define PATIENCE_NS (60 * SECOND_NS)
-#define GRACE_NS (10 * SECOND_NS)
+#define LOOK_NS (NS_PER_SECOND / 4)
+#define STILL_NS (STILL_SECONDS * NS_PER_SECOND)
+#define PATIENCE_NS (60 * NS_PER_SECOND)
+#define GRACE_NS (10 * NS_PER_SECOND)
 
 enum {
-    STILL_SECONDS = 1, /* A job that has logged nothing for this long is not moving. */
-    EXIT_SIGNAL_BASE = 128,
+    STILL_SECONDS = 1,   /* A job that has logged nothing for this long is not moving. */
     RANKS_PER_LOOK = 256 /* A larger job is looked at less often. */
 };
 
@@ -44,13 +43,6 @@ struct watch {
     bool played;     /* Since the job last moved. */
     json_t *verdict; /* Of a deadlock that has been shown. */
 };
-
-static int64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * SECOND_NS + now.tv_nsec;
-}
 
 /* ---- Making the trace. ---- */
 
@@ -141,13 +133,9 @@ static int gather(const struct options *options, json_t **result)
 
 static bool make_folder(const char *trace_path, struct path *folder)
 {
-    struct hangar_error error;
-    struct staged_file *file = staged_file_open(trace_path, &error);
-    bool writable = file != NULL;
-    staged_file_discard(file);
     struct path given = capture_folder_of(trace_path);
-    if (!writable) {
-        return report_refusal("%s", error.text);
+    if (!output_path_is_writable(trace_path)) {
+        return false;
     }
     if (capture_has_logs(trace_path)) {
         return report_refusal("%s holds another capture's logs; make a trace of them with `hangar "
@@ -230,7 +218,7 @@ static bool start(struct watch *watch)
     }
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &watch->signals, &mask);
-    watch->began_ns = watch->moved_ns = watch->waiting_since_ns = now_ns();
+    watch->began_ns = watch->moved_ns = watch->waiting_since_ns = clock_now_ns(CLOCK_MONOTONIC);
     int error = spawn(&watch->launcher, command, &mask);
     unsetenv(CAPTURE_FOLDER_VARIABLE);
     return error == 0 || report_refusal("cannot run %s: %s", command[0], strerror(error));
@@ -243,7 +231,7 @@ static bool pause_for(struct watch *watch, int64_t duration_ns)
 {
     siginfo_t info;
     int status = 0;
-    struct timespec duration = {duration_ns / SECOND_NS, duration_ns % SECOND_NS};
+    struct timespec duration = timespec_from_ns(duration_ns);
     int signal = sigtimedwait(&watch->signals, &info, &duration);
     if (waitpid(watch->launcher, &status, WNOHANG) == watch->launcher) {
         watch->launcher = 0;
@@ -260,7 +248,7 @@ static void look(struct watch *watch)
 {
     struct capture_logs logs = capture_logs_read(&watch->logs.folder);
     struct capture_story *story = &watch->story;
-    int64_t now = now_ns();
+    int64_t now = clock_now_ns(CLOCK_MONOTONIC);
     watch->most_alive = (uint32_t)max_size(watch->most_alive, logs.ranks_alive);
     bool still = capture_logs_stood_still(&watch->logs, &logs);
     watch->moved_ns = still ? watch->moved_ns : now;
@@ -271,7 +259,7 @@ static void look(struct watch *watch)
     story->all_wait = still && capture_logs_all_wait(&watch->logs, &logs);
     watch->waiting_since_ns = story->all_wait ? watch->waiting_since_ns : now;
     story->all_wait = story->all_wait && logs.ranks_alive == logs.rank_count;
-    story->seconds = (double)(now - watch->began_ns) / SECOND_NS;
+    story->seconds = (double)(now - watch->began_ns) / NS_PER_SECOND;
     capture_logs_free(&watch->logs);
     watch->logs = logs;
 }
@@ -303,7 +291,7 @@ static bool shows_deadlock(struct watch *watch)
 
 static bool has_hung(struct watch *watch)
 {
-    int64_t waited_ns = now_ns() - watch->waiting_since_ns;
+    int64_t waited_ns = clock_now_ns(CLOCK_MONOTONIC) - watch->waiting_since_ns;
     uint64_t patience_ns = watch->options->patience_ns;
     if (waited_ns < STILL_NS) {
         return false;
@@ -321,7 +309,7 @@ static enum capture_ending await_ending(struct watch *watch)
             return CAPTURE_HUNG;
         }
         if (options->timeout_ns != 0 &&
-            now_ns() - watch->began_ns >= (int64_t)options->timeout_ns) {
+            clock_now_ns(CLOCK_MONOTONIC) - watch->began_ns >= (int64_t)options->timeout_ns) {
             return CAPTURE_TIMED_OUT;
         }
     }
@@ -346,10 +334,10 @@ static void kill_local_ranks(const struct path *folder)
 
 static void stop(struct watch *watch)
 {
-    int64_t deadline_ns = now_ns() + GRACE_NS;
+    int64_t deadline_ns = clock_now_ns(CLOCK_MONOTONIC) + GRACE_NS;
     kill(watch->launcher, SIGTERM);
     while (pause_for(watch, LOOK_NS)) {
-        if (now_ns() > deadline_ns) {
+        if (clock_now_ns(CLOCK_MONOTONIC) > deadline_ns) {
             kill(watch->launcher, SIGKILL);
         }
     }
@@ -373,7 +361,7 @@ static int finish(struct watch *watch, json_t **result)
     } else if (written || !any) {
         capture_logs_remove(&watch->logs.folder);
     }
-    return stopped ? CAPTURE_EXIT_HANG : watch->story.launcher_status;
+    return stopped ? EXIT_HANG : watch->story.launcher_status;
 }
 
 int command_capture(const struct options *options, json_t **result)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/whole_file.h"
 #include "engine/base/memory.h"
 #include "traces/format.h"
 
@@ -16,9 +17,7 @@ struct path capture_folder_of(const char *trace_path)
 
 static int open_in(const struct path *folder, const char *name)
 {
-    char path[2 * PATH_MAX];
-    snprintf(path, sizeof(path), "%s/%s", folder->text, name);
-    return open(path, O_RDONLY | O_CLOEXEC);
+    return open(path_in(folder->text, name).text, O_RDONLY | O_CLOEXEC);
 }
 
 int capture_logs_open(const struct path *folder, uint32_t rank, uint32_t thread)
@@ -108,9 +107,9 @@ bool capture_logs_stood_still(const struct capture_logs *before, const struct ca
 {
     bool still = before->count == after->count;
     for (size_t i = 0; still && i < after->count; i++) {
-        const struct capture_head *old = &before->threads[i].head, *new = &after->threads[i].head;
+        const struct capture_head *old = &before->threads[i].head, *now = &after->threads[i].head;
         still =
-            old->used_bytes == new->used_bytes && old->state == new->state &&new->lost_errno == 0;
+            old->used_bytes == now->used_bytes && old->state == now->state && now->lost_errno == 0;
     }
     return still;
 }

@@ -11,7 +11,9 @@
 #include "cli/capture.h"
 #include "cli/capture_trace.h"
 #include "cli/commands.h"
+#include "cli/process.h"
 #include "cli/report.h"
+#include "cli/whole_file.h"
 #include "replay/diagnosis/phrase.h"
 
 /* The logs hold each failed poll once, so a loop of them has nothing to outlast. */
@@ -66,11 +68,8 @@ static json_t *replay_apart(const char *path)
 /* NULL if that cannot be done. */
 static json_t *play(const struct capture_survey *survey, const struct capture_story *story)
 {
-    const char *parent = getenv("TMPDIR");
-    struct path path;
+    struct path path = path_in(process_temporary_folder(), "hangar-capture-XXXXXX");
     struct hangar_error error;
-    snprintf(path.text, sizeof(path.text), "%s/hangar-capture-XXXXXX",
-             parent != NULL && parent[0] != '\0' ? parent : "/tmp");
     int fd = mkstemp(path.text);
     if (fd < 0) {
         return NULL;
@@ -129,10 +128,10 @@ static json_t *describe_ending(const struct capture_logs *logs, const struct cap
 {
     bool finalized = logs->ranks_ended == logs->ranks_seen;
     if (story->ending == CAPTURE_TIMED_OUT) {
-        return make_result("hang", "timeout", CAPTURE_EXIT_HANG, "The job had not ended in time.");
+        return make_result("hang", "timeout", EXIT_HANG, "The job had not ended in time.");
     }
     if (story->ending == CAPTURE_HUNG) {
-        return make_result("hang", "stuck", CAPTURE_EXIT_HANG,
+        return make_result("hang", "stuck", EXIT_HANG,
                            "Every rank waits in MPI, and no call has completed for a long time.");
     }
     if (story->launcher_status != 0) {

@@ -4,10 +4,6 @@
 
 #include "cli/capture_survey.h"
 
-enum {
-    CAPTURE_EXIT_HANG = 110
-};
-
 enum capture_ending {
     CAPTURE_UNWATCHED, /* The logs were found so, and the job may be running. */
     CAPTURE_EXITED,    /* The launcher ended by itself, or by somebody's signal. */

@@ -1,5 +1,5 @@
-#include "cli/check.h"
-
+/* `hangar check`: plans a trial for each case of each scenario, and keeps what the failures leave.
+ */
 #include <errno.h>
 #include <ftw.h>
 #include <stdlib.h>
@@ -7,8 +7,11 @@
 #include <unistd.h>
 
 #include "cli/check_run.h"
+#include "cli/commands.h"
 #include "cli/guest/guest.h"
 #include "cli/guest/server.h"
+#include "cli/output_paths.h"
+#include "cli/process.h"
 #include "cli/report.h"
 #include "cli/whole_file.h"
 #include "engine/base/memory.h"
@@ -38,7 +41,7 @@ static void gather_labels(struct words *labels, struct words given)
 static bool load_scenarios(struct check *check)
 {
     struct words labels = {0};
-    gather_labels(&labels, check->options->filters);
+    gather_labels(&labels, check->options->operands);
     check->scenarios = memory_zeroed(labels.count, sizeof(*check->scenarios));
     check->scenario_count = labels.count;
     bool good = labels.count > 0 || report_refusal("this installation has no scenarios in %s",
@@ -82,8 +85,7 @@ static void plan_trials(struct check *check, const struct scenario *scenario)
 
 static bool make_scratch(struct check *check)
 {
-    const char *parent = getenv("TMPDIR");
-    parent = parent != NULL && parent[0] != '\0' ? parent : "/tmp";
+    const char *parent = process_temporary_folder();
     check->scratch = path_in(parent, "hangar-check-XXXXXX");
     return mkdtemp(check->scratch.text) != NULL ||
            report_refusal("cannot make a folder in %s: %s", parent, strerror(errno));
@@ -148,7 +150,7 @@ static int run_trials(struct check *check)
     }
     if (interruption != 0) {
         report_notice("the check was interrupted");
-        return 128 + interruption;
+        return EXIT_SIGNAL_BASE + interruption;
     }
     for (size_t i = 0; i < check->trial_count; i++) {
         settle(check, &check->trials[i]);
@@ -164,19 +166,11 @@ static bool write_junit(const struct check *check)
     return written;
 }
 
-static bool can_write(const char *path)
-{
-    struct hangar_error error;
-    struct staged_file *file = staged_file_open(path, &error);
-    bool opened = file != NULL;
-    staged_file_discard(file);
-    return opened || report_refusal("%s", error.text);
-}
-
 static int perform(struct check *check, json_t **result)
 {
     const char *junit = check->options->check.junit_path;
-    if (!load_scenarios(check) || (junit != NULL && !can_write(junit)) || !make_scratch(check)) {
+    if (!load_scenarios(check) || (junit != NULL && !output_path_is_writable(junit)) ||
+        !make_scratch(check)) {
         return EXIT_BAD_INPUT;
     }
     for (size_t i = 0; i < check->scenario_count; i++) {

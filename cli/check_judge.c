@@ -10,6 +10,7 @@
 #include "cli/planning.h"
 #include "cli/whole_file.h"
 #include "engine/base/memory.h"
+#include "replay/diagnosis/text.h"
 
 void trial_conclude(struct trial *trial, enum verdict verdict, const char *format, ...)
 {
@@ -23,12 +24,6 @@ void trial_conclude(struct trial *trial, enum verdict verdict, const char *forma
     free(trial->reason);
     trial->reason = reason;
     trial->verdict = verdict;
-}
-
-static const char *field_of(const json_t *result, const char *field)
-{
-    const char *text = json_string_value(json_object_get(result, field));
-    return text != NULL ? text : "";
 }
 
 /* ---- Text. ---- */
@@ -163,12 +158,12 @@ void trial_compare(struct trial *trial, const struct check *check)
 static void judge_ending(struct trial *trial, const char *outcome, const char *kind)
 {
     const json_t *result = trial->result;
-    if (!result_says(result, "outcome", outcome) ||
-        (kind != NULL && !result_says(result, "kind", kind))) {
+    if (!field_is(result, "outcome", outcome) ||
+        (kind != NULL && !field_is(result, "kind", kind))) {
         trial_conclude(trial, VERDICT_FAILED, "expected %s%s%s, got %s/%s. %s", outcome,
                        kind != NULL ? "/" : "", kind != NULL ? kind : "",
-                       field_of(result, "outcome"), field_of(result, "kind"),
-                       field_of(result, "cause"));
+                       field_string(result, "outcome"), field_string(result, "kind"),
+                       field_string(result, "cause"));
     }
 }
 
@@ -202,8 +197,9 @@ static void judge_trace(struct trial *trial)
         return;
     }
     if (trace.header.protocol_revision == HANGAR_PROTOCOL_REVISION ||
-        !result_says(trial->result, "outcome", "ok")) {
-        judge_ending(trial, field_of(trace.result, "outcome"), field_of(trace.result, "kind"));
+        !field_is(trial->result, "outcome", "ok")) {
+        judge_ending(trial, field_string(trace.result, "outcome"),
+                     field_string(trace.result, "kind"));
     }
     trace_close(&trace);
 }

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/process.h"
 #include "cli/report.h"
 #include "cli/whole_file.h"
 #include "engine/base/memory.h"
@@ -141,15 +142,6 @@ static void tend(struct runner *runner, struct trial *trial)
     }
 }
 
-static size_t count_workers(const struct options *options)
-{
-    cpu_set_t cores;
-    if (options->search.jobs > 0) {
-        return options->search.jobs;
-    }
-    return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
-}
-
 static void take_turn(struct runner *runner, size_t workers)
 {
     struct check *check = runner->check;
@@ -175,7 +167,8 @@ int check_run(struct check *check)
         sigaddset(&runner.awaited, signals[i]);
     }
     sigprocmask(SIG_BLOCK, &runner.awaited, &runner.usual_mask);
-    size_t workers = count_workers(check->options);
+    uint64_t jobs = check->options->search.jobs;
+    size_t workers = jobs > 0 ? jobs : process_core_count();
     for (take_turn(&runner, workers); runner.running > 0; take_turn(&runner, workers)) {
         int received = sigtimedwait(&runner.awaited, NULL, &(struct timespec){.tv_sec = 1});
         runner.interruption = received > 0 && received != SIGCHLD ? received : runner.interruption;

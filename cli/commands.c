@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "cli/analysis.h"
-#include "cli/check.h"
 #include "cli/cluster/cluster.h"
 #include "cli/guest/guest.h"
 #include "cli/layout.h"
+#include "cli/output_paths.h"
 #include "cli/report.h"
 #include "engine/base/memory.h"
 #include "traces/staged_file.h"
@@ -78,67 +78,6 @@ static int print_version(void)
     return 0;
 }
 
-/* The one name of a file that need not exist yet. */
-static struct path resolve(const char *path)
-{
-    struct path resolved;
-    if (realpath(path, resolved.text) != NULL) {
-        return resolved;
-    }
-    const char *name = basename(path);
-    struct path folder;
-    snprintf(folder.text, sizeof(folder.text), "%.*s.", (int)(name - path), path);
-    size_t length = realpath(folder.text, resolved.text) != NULL ? strlen(resolved.text) : 0;
-    snprintf(resolved.text + length, sizeof(resolved.text) - length, "/%s",
-             length > 0 ? name : path);
-    return resolved;
-}
-
-static bool same_file(const char *a, const char *b)
-{
-    struct stat file;
-    if (a == NULL || b == NULL || (stat(a, &file) == 0 && !S_ISREG(file.st_mode))) {
-        return false;
-    }
-    return strcmp(resolve(a).text, resolve(b).text) == 0;
-}
-
-static bool spares_inputs(const struct options *options, const char *option, const char *output)
-{
-    bool clash =
-        same_file(output, options->trace_path) || same_file(output, options->platform_path);
-    for (size_t i = 0; i < options->part_count; i++) {
-        clash = clash || same_file(output, options->parts[i].command.items[0]);
-    }
-    for (size_t i = 0; i < options->programs.count; i++) {
-        clash = clash || same_file(output, options->programs.items[i]);
-    }
-    return !clash ||
-           report_refusal("%s %s would overwrite an input of this command", option, output);
-}
-
-static bool outputs_are_distinct(const struct options *options)
-{
-    const struct {
-        const char *option, *path;
-    } outputs[] = {{"--json", options->json_path},
-                   {"--record", options->record_path},
-                   {"-o", options->output_path},
-                   {"--emit-c", options->source_path}};
-    for (size_t i = 0; i < ARRAY_LENGTH(outputs); i++) {
-        for (size_t j = i + 1; j < ARRAY_LENGTH(outputs); j++) {
-            if (same_file(outputs[i].path, outputs[j].path)) {
-                return report_refusal("%s and %s both name %s", outputs[i].option,
-                                      outputs[j].option, outputs[i].path);
-            }
-        }
-        if (!spares_inputs(options, outputs[i].option, outputs[i].path)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static int append_json(const char *bytes, size_t length, void *file)
 {
     staged_file_write(file, bytes, length);
@@ -164,7 +103,7 @@ static int perform(const struct command *command, struct words words, const stru
     if (command->id == COMMAND_RUN && !cluster_join(options, &status)) {
         return status;
     }
-    if (!outputs_are_distinct(options)) {
+    if (!output_paths_are_distinct(options)) {
         return EXIT_BAD_INPUT;
     }
     struct hangar_error error;

@@ -17,5 +17,7 @@ int command_shrink(const struct options *options, json_t **result);
 int command_predict(const struct options *options, json_t **result);
 int command_export(const struct options *options, json_t **result);
 int command_info(const struct options *options, json_t **result);
+int command_check(const struct options *options, json_t **result);
+int command_scenario(const struct options *options, json_t **result);
 
 #endif

@@ -84,14 +84,11 @@ static void notice_absent(const struct choice *choice, const char *name, bool fo
 {
     struct words ours = {0};
     words_append_split(&ours, choice->param->names, ",");
-    struct suggestion nearest = {.word = name};
-    for (size_t i = 0; i < ours.count && !foreign; i++) {
-        suggestion_offer(&nearest, ours.items[i]);
-    }
-    bool close = nearest.best != NULL;
+    const char *nearest = foreign ? NULL : words_nearest(ours, name);
+    bool close = nearest != NULL;
     report_notice("ignoring %s%s in %s (from %s), which is not a component here; %s %s%s",
                   choice->negated ? "^" : "", name, choice->param->name, choice->assignment->source,
-                  close ? "did you mean" : "there is", close ? nearest.best : choice->param->names,
+                  close ? "did you mean" : "there is", close ? nearest : choice->param->names,
                   close ? "?" : "");
     words_free(&ours);
 }

@@ -14,6 +14,8 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/output_paths.h"
+#include "cli/process.h"
 #include "cli/report.h"
 #include "engine/base/memory.h"
 #include "traces/staged_file.h"
@@ -74,19 +76,14 @@ static void describe_job(struct search *search)
     };
 }
 
-static uint64_t count_cores(void)
-{
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? (uint64_t)CPU_COUNT(&cores) : 1;
-}
-
 static void share_out_seeds(struct search *search)
 {
     const struct search_options *own = &search->options->search;
     uint64_t runs = own->runs != 0 ? own->runs : own->time_ns != 0 ? INT64_MAX : DEFAULT_RUNS;
     search->seeds =
         seed_range_of_shard(search->options->seed, runs, own->shard, max_size(own->shard_count, 1));
-    uint64_t workers = min_size(own->jobs != 0 ? own->jobs : count_cores(), TALLY_MAX_WORKERS);
+    uint64_t workers =
+        min_size(own->jobs != 0 ? own->jobs : process_core_count(), TALLY_MAX_WORKERS);
     search->worker_count = (uint32_t)max_size(min_size(workers, search->seeds.count), 1);
 }
 
@@ -104,11 +101,7 @@ static bool can_record(const struct search *search)
                               "regular file, which %s is not",
                               path);
     }
-    struct hangar_error error;
-    struct staged_file *file = staged_file_open(path, &error);
-    bool can = file != NULL;
-    staged_file_discard(file);
-    return can || report_refusal("%s", error.text);
+    return output_path_is_writable(path);
 }
 
 static bool open_shared(struct search *search)
@@ -182,7 +175,7 @@ static bool run_workers(struct search *search)
 {
     struct keeper keeper;
     struct hangar_error error;
-    launch_catch_interrupts(on_interrupt);
+    process_catch_interrupts(on_interrupt);
     search->began_ns = real_now_ns();
     if (keeper_start(&keeper, search->worker_count, become_worker, search, &error) != HANGAR_OK) {
         return report_refusal("%s", error.text);

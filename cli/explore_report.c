@@ -5,14 +5,15 @@
 #include <unistd.h>
 
 #include "cli/explore.h"
+#include "cli/process.h"
 #include "cli/report.h"
 #include "engine/base/map.h"
 #include "engine/base/memory.h"
 #include "replay/diagnosis/diagnosis.h"
+#include "replay/diagnosis/text.h"
 #include "replay/search/explore/verdict.h"
 
 enum {
-    EXIT_SIGNAL_BASE = 128,
     MOST_FAILURES_LISTED = 10
 };
 
@@ -50,12 +51,12 @@ void explore_copy_file(int from, int to)
 
 static uint64_t number_of(const json_t *object, const char *field)
 {
-    return (uint64_t)json_integer_value(json_object_get(object, field));
+    return (uint64_t)field_integer(object, field);
 }
 
 static void set_number(json_t *object, const char *field, uint64_t number)
 {
-    json_object_set_new(object, field, json_integer((json_int_t)number));
+    field_set_integer(object, field, (int64_t)number);
 }
 
 /* Keeps the earliest run of each signature, which its worker will have logged in full. */
@@ -101,11 +102,6 @@ static json_t *read_failures(const struct search *search)
 }
 
 /* ---- Coverage. ---- */
-
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
 
 static void add_search_fields(const struct search *search, uint64_t runs, json_t *result)
 {
@@ -202,7 +198,7 @@ static int show_again(const struct search *search, const struct draw *draw, json
 {
     int status = explore_show(search, draw, result);
     if (*result == NULL || verdict_signature(*result) == verdict_signature(found) ||
-        result_says(*result, "kind", "interrupted")) {
+        field_is(*result, "kind", "interrupted")) {
         return status;
     }
     report_notice("seed %" PRIu64 " ended otherwise when it was run again, so the job depends on "
@@ -222,9 +218,8 @@ static json_t *list_failure(const struct search *search, const json_t *failure, 
     draw_again(search, failure, &draw, listed);
     if (listed) {
         report_notice("%" PRIu64 " run%s like this %s%s: %s", count, plural(count),
-                      possible != NULL ? "possible " : "",
-                      json_string_value(json_object_get(found, "kind")),
-                      json_string_value(json_object_get(found, "cause")));
+                      possible != NULL ? "possible " : "", field_string(found, "kind"),
+                      field_string(found, "cause"));
     }
     return json_pack("{sI sI sO sO sO sO* so}", "seed", (json_int_t)draw.seed, "runs",
                      (json_int_t)count, "outcome", json_object_get(found, "outcome"), "kind",

@@ -6,6 +6,7 @@
 #include "cli/explore.h"
 #include "cli/faults.h"
 #include "cli/settings.h"
+#include "replay/diagnosis/text.h"
 #include "replay/search/explore/verdict.h"
 
 /* Simplifying makes a run for each setting, which is not worth it for a long job or a livelock. */
@@ -127,7 +128,7 @@ static bool try_without(struct simplifier *simplifier, struct draw *draw, size_t
     json_t *result =
         explore_try(simplifier->search, &trial, &simplifier->warm, NULL, &error).result;
     bool same = result != NULL && verdict_signature(result) == simplifier->signature;
-    simplifier->interrupted = result_says(result, "kind", "interrupted");
+    simplifier->interrupted = field_is(result, "kind", "interrupted");
     json_decref(result);
     if (same) {
         *draw = trial;

@@ -13,6 +13,7 @@
 #include "cli/explore.h"
 #include "engine/base/map.h"
 #include "engine/base/memory.h"
+#include "replay/diagnosis/text.h"
 #include "replay/search/explore/verdict.h"
 
 struct worker {
@@ -110,7 +111,7 @@ static json_t *try_and_keep(struct worker *worker, uint64_t run, const struct dr
     struct launch_outcome outcome =
         explore_try(search, draw, &worker->warm, records ? &writer : NULL, error);
     json_t *result = outcome.result;
-    if (verdict_status(result) == 0 || result_says(result, "kind", "interrupted")) {
+    if (verdict_status(result) == 0 || field_is(result, "kind", "interrupted")) {
         trace_writer_discard(writer);
     } else if (!keep_if_first(search, run, writer, outcome.sites, result, error)) {
         json_decref(result);
@@ -129,7 +130,7 @@ static json_t *completed(struct worker *worker, uint64_t run, json_t *result,
     if (result == NULL) {
         refuse(worker, run, error);
     }
-    if (result_says(result, "kind", "interrupted")) {
+    if (field_is(result, "kind", "interrupted")) {
         leave(worker);
     }
     return result;

@@ -117,10 +117,10 @@ int command_info(const struct options *options, json_t **result)
 {
     struct platform platform;
     struct settings settings = {0};
-    bool good = platform_read(&platform, options) && check_filters(options->filters) &&
+    bool good = platform_read(&platform, options) && check_filters(options->operands) &&
                 settings_resolve(&settings, options, &platform, NULL);
     if (good) {
-        *result = list_all(&settings, options->filters);
+        *result = list_all(&settings, options->operands);
     }
     settings_free(&settings);
     free(platform.hosts);

@@ -40,13 +40,10 @@ static bool refuse_word(const struct policy_text *policy, const char *word, cons
 {
     struct words names = {0};
     words_append_split(&names, choices, ",");
-    struct suggestion nearest = {.word = word};
-    for (size_t i = 0; i < names.count; i++) {
-        suggestion_offer(&nearest, names.items[i]);
-    }
-    if (nearest.best != NULL) {
+    const char *nearest = words_nearest(names, word);
+    if (nearest != NULL) {
         report_notice("%s %s: '%s' is unknown; did you mean %s?", policy->flag, policy->text, word,
-                      nearest.best);
+                      nearest);
     } else {
         report_notice("%s %s: '%s' is not one of %s", policy->flag, policy->text, word, choices);
     }

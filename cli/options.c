@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/inputs.h"
 #include "cli/option_table.h"
+#include "cli/output_paths.h"
 #include "cli/report.h"
 #include "cli/scenario.h"
 #include "cli/scenario_job.h"
@@ -17,10 +17,6 @@
 #define LAUNCHERS "mpirun,mpiexec,orterun,prterun,mpirun.openmpi,mpiexec.openmpi,hangar-mpirun"
 #define SHELL_WORDS "$,%,time,env,nohup,exec"
 #define TIMEOUT_VARIABLE "MPIEXEC_TIMEOUT"
-
-enum {
-    HELP_COLUMN = 28
-};
 
 struct parser {
     struct options *options;
@@ -387,13 +383,13 @@ static bool parse_job(struct parser *parser)
            take_values(parser, find_option("--timeout"), TIMEOUT_VARIABLE, timeout);
 }
 
-static bool parse_filters(struct parser *parser)
+static bool parse_operands(struct parser *parser)
 {
     while (parse_options(parser)) {
         if (parser->next == parser->end) {
             return true;
         }
-        words_append(&parser->options->filters, *parser->next++);
+        words_append(&parser->options->operands, *parser->next++);
     }
     return false;
 }
@@ -484,9 +480,9 @@ bool options_parse(struct options *options, enum command_id command, const char 
     bool good = command == COMMAND_RUN         ? parse_job(&parser)
                 : (command & COMMAND_RUN) != 0 ? parse_job_or_trace(&parser)
                 : command == COMMAND_CAPTURE   ? parse_capture(&parser)
-                : lists                        ? parse_filters(&parser)
+                : lists                        ? parse_operands(&parser)
                                                : parse_trace_command(&parser);
-    return good && scenario_resolve_names(options) && inputs_are_spared(options);
+    return good && scenario_resolve_names(options) && output_paths_spare_text_files(options);
 }
 
 void options_free(struct options *options)
@@ -496,7 +492,7 @@ void options_free(struct options *options)
     free(options->settings);
     struct words borrowed[] = {options->tune_files,     options->aggregate_files,
                                options->exports,        options->default_hostfiles,
-                               options->filters,        options->programs,
+                               options->operands,       options->programs,
                                options->faults,         options->defects,
                                options->predict.sweeps, options->predict.settings};
     for (size_t i = 0; i < ARRAY_LENGTH(borrowed); i++) {
@@ -509,32 +505,5 @@ void options_free(struct options *options)
     if (options->scenario != NULL) {
         scenario_free(options->scenario);
         free(options->scenario);
-    }
-}
-
-static void print_option(const struct option *option, FILE *out)
-{
-    int width = 0;
-    for (size_t i = 0; i < OPTION_MOST_NAMES && option->names[i] != NULL; i++) {
-        width += fprintf(out, "%s%s", i == 0 ? "  " : ", ", option->names[i]);
-    }
-    if (option->values != NULL) {
-        width += fprintf(out, " %s", option->values);
-    }
-    bool fits = width < HELP_COLUMN;
-    fprintf(out, "%s%*s%s\n", fits ? "" : "\n", HELP_COLUMN - (fits ? width : 0), "",
-            option->meaning);
-}
-
-void options_print_help(enum command_id command, FILE *out)
-{
-    const struct option *option = NULL;
-    for (size_t row = 0; (option = option_at(row)) != NULL; row++) {
-        if (option_applies(option, command) && option->meaning != NULL) {
-            print_option(option, out);
-        }
-    }
-    if ((command & COMMAND_RUN) != 0) {
-        fputs("\nEvery other flag of Open MPI's mpirun is accepted too.\n", out);
     }
 }

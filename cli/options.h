@@ -16,14 +16,14 @@ enum command_id {
     COMMAND_REPLAY = 2,
     COMMAND_EXPLAIN = 4,
     COMMAND_INFO = 8,
-    COMMAND_SHRINK = 512,
-    COMMAND_CAPTURE = 4096,
     COMMAND_CHECK = 16,
     COMMAND_SCENARIO = 32,
     COMMAND_SCENARIO_JOB = 64, /* For what `run` takes even if a scenario's trace is played. */
     COMMAND_SEARCH = 256,      /* For the options that only `explore` has. */
-    COMMAND_FORECAST = 1024,   /* Likewise for `predict`. */
+    COMMAND_SHRINK = 512,
+    COMMAND_FORECAST = 1024, /* Likewise for `predict`. */
     COMMAND_EXPORT = 2048,
+    COMMAND_CAPTURE = 4096,
     COMMAND_BY_HAND = 8192, /* Keeps an option from `explore` and `predict`. */
     /* These take the options of `run` too, or those of `replay` if they are given a trace. */
     COMMAND_EXPLORE = COMMAND_RUN | COMMAND_SEARCH,
@@ -94,7 +94,7 @@ struct options {
     const char *output_path, *source_path; /* Of `shrink`. */
     bool stop_on_hang;                     /* Of `capture`, whose command is in `arguments`. */
 
-    struct words filters; /* The operands of `info`, `check` and `scenario`. */
+    struct words operands; /* Of `info`, `check` and `scenario`. */
     struct check_options check;
 
     struct scenario *scenario; /* Owned. NULL unless the job is one. */

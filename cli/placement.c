@@ -8,6 +8,7 @@
 
 #include "cli/hosts.h"
 #include "cli/platform.h"
+#include "cli/process.h"
 #include "cli/report.h"
 #include "engine/base/memory.h"
 
@@ -18,12 +19,6 @@ struct placer {
     const struct platform *platform;
     struct hosts occupied; /* The header's hosts; `slots` counts the ranks on each. */
 };
-
-static uint32_t local_cores(void)
-{
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? (uint32_t)CPU_COUNT(&cores) : 1;
-}
 
 static void give_cores(struct host_entry *entry, uint32_t cores, const struct mapping *mapping)
 {
@@ -60,7 +55,7 @@ static uint32_t nodes_needed(const struct placer *placer)
 static void make_nodes(const struct placer *placer, struct hosts *hosts)
 {
     uint32_t count = nodes_needed(placer);
-    uint32_t cores = placer->mapping->policy == MAP_BY_NODE && count > 1 ? 1 : local_cores();
+    uint32_t cores = placer->mapping->policy == MAP_BY_NODE && count > 1 ? 1 : process_core_count();
     cores = placer->platform->cores > 0 ? placer->platform->cores : cores;
     for (uint32_t i = 0; i < count; i++) {
         char name[JOB_HOST_NAME_BYTES] = "";
@@ -105,7 +100,8 @@ static void assume_cores(const struct placer *placer, struct hosts *hosts,
     for (struct host_entry *entry = hosts->entries; entry < hosts->entries + hosts->count;
          entry++) {
         if (entry->by_cores) {
-            give_cores(entry, known_cores > 0 ? known_cores : local_cores(), placer->mapping);
+            give_cores(entry, known_cores > 0 ? known_cores : process_core_count(),
+                       placer->mapping);
         }
         if (entry->by_cores && matters && placer->header->rank_count == 0) {
             report_notice("hosts without slots=N, such as %s, get %u, by this machine's cores",

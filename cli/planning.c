@@ -14,6 +14,7 @@
 #include "cli/settings.h"
 #include "engine/base/memory.h"
 #include "replay/diagnosis/diagnosis.h"
+#include "replay/diagnosis/text.h"
 
 static bool find_executables(struct plan *plan)
 {
@@ -126,11 +127,11 @@ bool result_says(const json_t *result, const char *field, const char *text)
 static void print_ending(const struct plan *plan, const struct options *options,
                          const struct launch_outcome *outcome)
 {
-    bool hung = result_says(outcome->result, "outcome", "hang");
+    bool hung = field_is(outcome->result, "outcome", "hang");
     if (hung && options->report_state) {
         rank_states_print(plan->header, outcome->result);
     }
-    if (outcome->ending.kind != ENDING_FINISHED || !result_says(outcome->result, "outcome", "ok")) {
+    if (outcome->ending.kind != ENDING_FINISHED || !field_is(outcome->result, "outcome", "ok")) {
         diagnosis_print(outcome->result, options->full || (hung && options->stack_traces), stderr);
     }
 }
@@ -163,8 +164,8 @@ int plan_execute(const struct plan *plan, const struct options *options,
     }
     if (outcome.output_error != 0) {
         report_notice("cannot write the job's output: %s", strerror(outcome.output_error));
-        lost |= result_says(outcome.result, "outcome", "ok");
+        lost |= field_is(outcome.result, "outcome", "ok");
     }
     *result = outcome.result;
-    return lost ? EXIT_BAD_INPUT : (int)json_integer_value(json_object_get(*result, "exit_status"));
+    return lost ? EXIT_BAD_INPUT : (int)field_integer(*result, "exit_status");
 }

@@ -7,16 +7,8 @@
 #include "cli/platform_xml.h"
 #include "cli/report.h"
 #include "engine/base/memory.h"
+#include "replay/diagnosis/text.h"
 #include "sim/net/spec/spec.h"
-
-static const char *suggest(const char *word, const char *const *candidates)
-{
-    struct suggestion nearest = {.word = word};
-    for (; *candidates != NULL; candidates++) {
-        suggestion_offer(&nearest, *candidates);
-    }
-    return nearest.best;
-}
 
 /* A command asks several times, and a pipe can be read only once. NULL after a refusal. */
 static const struct spec *load(const char *source)
@@ -29,7 +21,7 @@ static const struct spec *load(const char *source)
     spec_free(&spec);
     free(loaded_source);
     struct hangar_error error;
-    bool good = spec_load(&spec, source, suggest, &error) || report_refusal("%s", error.text);
+    bool good = spec_load(&spec, source, nearest_of, &error) || report_refusal("%s", error.text);
     loaded_source = good ? memory_copy(source, strlen(source) + 1) : NULL;
     return good ? &spec : NULL;
 }
@@ -165,7 +157,6 @@ const char *platform_of_replay(const struct trace *trace, const struct options *
 
 void platform_explain_divergence(const struct plan *plan)
 {
-    static const char failed_connect[] = "cannot connect";
     const struct trace *trace = plan->replay.trace;
     const char *recorded = description_in(trace);
     if (recorded == NULL ||
@@ -175,8 +166,8 @@ void platform_explain_divergence(const struct plan *plan)
     size_t index = 0;
     const json_t *link = NULL;
     json_array_foreach (json_object_get(trace->result, "broken_links"), index, link) {
-        const char *state = json_string_value(json_object_get(link, "state"));
-        if (state != NULL && strncmp(state, failed_connect, strlen(failed_connect)) == 0) {
+        const char *state = field_string(link, "state");
+        if (after_prefix(state, "cannot connect") != NULL) {
             report_notice("this network cannot honour the trace, whose hang needs the simulated "
                           "one that it holds (%s); replay it on sim with no other settings",
                           state);

@@ -3,13 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/planning.h"
 #include "engine/base/memory.h"
-
-static const char *text_of(const json_t *wait, const char *field)
-{
-    return json_string_value(json_object_get(wait, field));
-}
+#include "replay/diagnosis/text.h"
 
 /* The first wait of each rank, or NULL. */
 static const json_t **index_waits(const json_t *result, uint32_t rank_count)
@@ -18,7 +13,7 @@ static const json_t **index_waits(const json_t *result, uint32_t rank_count)
     const json_t *waits = json_object_get(result, "waits");
     for (size_t i = json_array_size(waits); i-- > 0;) {
         const json_t *wait = json_array_get(waits, i);
-        json_int_t rank = json_integer_value(json_object_get(wait, "rank"));
+        json_int_t rank = field_integer(wait, "rank");
         if (rank >= 0 && rank < rank_count) {
             by_rank[rank] = wait;
         }
@@ -29,12 +24,12 @@ static const json_t **index_waits(const json_t *result, uint32_t rank_count)
 /* A timeout lists every thread that is left; a deadlock, only those that are part of it. */
 void rank_states_print(const struct trace_header *header, const json_t *result)
 {
-    const char *unlisted = result_says(result, "kind", "timeout") ? "exited with 0" : "not stuck";
+    const char *unlisted = field_is(result, "kind", "timeout") ? "exited with 0" : "not stuck";
     const json_t **waits = index_waits(result, header->rank_count);
     fprintf(stderr, "hangar: the ranks' states when the job was stopped:\n");
     for (uint32_t rank = 0; rank < header->rank_count; rank++) {
-        const char *call = text_of(waits[rank], "call");
-        bool inside = call != NULL && call[0] != '\0';
+        const char *call = field_string(waits[rank], "call");
+        bool inside = call[0] != '\0';
         fprintf(stderr, "  rank %u on %s: %s%s\n", rank,
                 header->hosts[header->placement[rank]].name,
                 waits[rank] == NULL ? unlisted

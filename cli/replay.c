@@ -8,6 +8,7 @@
 #include "cli/planning.h"
 #include "cli/platform.h"
 #include "cli/report.h"
+#include "replay/diagnosis/text.h"
 
 static const char *text_field(const json_t *result, const char *field)
 {
@@ -34,7 +35,7 @@ static bool substitute_programs(struct trace_header *header, const struct option
     }
     if (!fits) {
         return report_refusal("the recorded job has %u program%s; give one --program for each",
-                              header->program_count, header->program_count == 1 ? "" : "s");
+                              header->program_count, plural(header->program_count));
     }
     for (uint32_t i = 0; i < header->program_count; i++) {
         struct words arguments = options->arguments;
@@ -75,8 +76,8 @@ static struct orders_death choose_death(const struct trace *trace, bool played)
 {
     const json_t *rank = json_object_get(trace->result, "rank");
     json_int_t number = json_integer_value(rank);
-    json_int_t signal = json_integer_value(json_object_get(trace->result, "signal"));
-    bool died = result_says(trace->result, "outcome", "crash") && json_is_integer(rank) &&
+    json_int_t signal = field_integer(trace->result, "signal");
+    bool died = field_is(trace->result, "outcome", "crash") && json_is_integer(rank) &&
                 number >= 0 && number < trace->header.rank_count && signal > 0 && signal < NSIG;
     if (died && (played || signal == SIGKILL || signal == SIGTERM)) {
         return (struct orders_death){(uint32_t)number, (int)signal};
@@ -114,7 +115,7 @@ static bool plan_replay(struct replay_plan *plan, const struct trace *trace,
         *plan = (struct replay_plan){.trace = trace,
                                      .forcing = choose_forcing(trace, options),
                                      .played = played,
-                                     .polls_on = result_says(trace->result, "kind", "livelock"),
+                                     .polls_on = field_is(trace->result, "kind", "livelock"),
                                      .death = choose_death(trace, played)};
         return true;
     }
@@ -156,14 +157,14 @@ static void judge_replay(const struct plan *plan, const struct launch_outcome *o
         report_notice("the death of rank %u by signal %d was re-enacted from the trace",
                       replay->death.rank, replay->death.signal);
     }
-    bool matches = result_says(result, "digest", recorded);
+    bool matches = field_is(result, "digest", recorded);
     bool cut_short = outcome->ending.kind == ENDING_INTERRUPTED ||
                      outcome->ending.kind == ENDING_TIMEOUT ||
-                     result_says(result, "kind", "bad-trace");
-    if (result_says(result, "outcome", "diverged")) {
+                     field_is(result, "kind", "bad-trace");
+    if (field_is(result, "outcome", "diverged")) {
         platform_explain_divergence(plan);
     }
-    if (result_says(result, "outcome", "diverged") || (cut_short && !matches)) {
+    if (field_is(result, "outcome", "diverged") || (cut_short && !matches)) {
         return;
     }
     if (!matches && replay->forcing != JOB_LOOSE) {
@@ -171,7 +172,7 @@ static void judge_replay(const struct plan *plan, const struct launch_outcome *o
         return;
     }
     report_notice("replayed %u rank%s %s on %s, %s, as recorded on %s; digest %s %s",
-                  plan->header->rank_count, plan->header->rank_count == 1 ? "" : "s",
+                  plan->header->rank_count, plural(plan->header->rank_count),
                   manners[replay->forcing], plan->world->name,
                   replay->played ? "without the program" : "with the program",
                   replay->trace->header.world, text_field(result, "digest"),

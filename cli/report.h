@@ -4,11 +4,7 @@
 
 #include <stdbool.h>
 
-enum {
-    EXIT_BAD_INPUT = 2,
-    EXIT_UNAVAILABLE = 69,
-    EXIT_DIVERGED = 112,
-};
+#include "replay/diagnosis/exit_status.h"
 
 /* One line on standard error. Control characters, which a trace may hold, are made harmless. */
 __attribute__((format(printf, 1, 2))) void report_notice(const char *format, ...);

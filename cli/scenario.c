@@ -59,15 +59,12 @@ void scenarios_gather(struct words *labels, const char *folder)
 static bool refuse_name(const char *word)
 {
     struct words names = {0};
-    struct suggestion nearest = {.word = word};
     scenarios_gather(&names, NULL);
-    for (size_t i = 0; i < names.count; i++) {
-        suggestion_offer(&nearest, names.items[i]);
-    }
+    const char *nearest = words_nearest(names, word);
     if (access(word, F_OK) == 0) {
         report_notice("%s is not a folder with a " SCENARIO_FILE, word);
-    } else if (nearest.best != NULL) {
-        report_notice("there is no scenario '%s'; did you mean %s?", word, nearest.best);
+    } else if (nearest != NULL) {
+        report_notice("there is no scenario '%s'; did you mean %s?", word, nearest);
     } else {
         report_notice("there is no scenario '%s'; `hangar info` lists them", word);
     }

@@ -3,19 +3,20 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/check.h"
+#include "cli/commands.h"
 #include "cli/planning.h"
 #include "cli/report.h"
 #include "cli/scenario.h"
 #include "cli/whole_file.h"
+#include "replay/diagnosis/text.h"
 
 static bool check_trace(const struct trace *trace, const char *path)
 {
     if (trace->blocks.count == 0) {
         return report_refusal("%s holds no MPI call, so it cannot be played", path);
     }
-    return (!result_says(trace->result, "outcome", "diverged") &&
-            !result_says(trace->result, "kind", "bad-trace")) ||
+    return (!field_is(trace->result, "outcome", "diverged") &&
+            !field_is(trace->result, "kind", "bad-trace")) ||
            report_refusal("%s is of a replay that failed; use the trace that it played", path);
 }
 
@@ -29,19 +30,19 @@ static void write_field(FILE *out, const char *key, const json_t *value)
 
 static void write_world(FILE *out, const struct trace *trace)
 {
-    const char *btl = json_string_value(json_object_get(trace->header.parameters, "btl"));
+    const char *btl = field_string(trace->header.parameters, "btl");
     if (trace->header.platform != NULL && json_object_get(trace->result, "broken_links") != NULL) {
         fputs("sim_only: its broken links are part of a simulated platform\n", out);
     } else {
-        fprintf(out, "world: %s\n", btl != NULL && list_has(btl, "openib") ? "roce" : "host");
+        fprintf(out, "world: %s\n", list_has(btl, "openib") ? "roce" : "host");
     }
 }
 
 /* A job that was stopped from outside is played to where it was, and runs out of calls there. */
 static void write_expectations(FILE *out, const struct trace *trace)
 {
-    if (result_says(trace->result, "kind", "timeout") ||
-        result_says(trace->result, "kind", "interrupted")) {
+    if (field_is(trace->result, "kind", "timeout") ||
+        field_is(trace->result, "kind", "interrupted")) {
         fputs("expect:\n  outcome: ok\n", out);
     } else {
         write_field(out, "expect:\n  outcome", json_object_get(trace->result, "outcome"));
@@ -82,7 +83,7 @@ static bool create(const struct trace *trace, const char *source, const char *fo
 
 int command_scenario(const struct options *options, json_t **result)
 {
-    struct words given = options->filters;
+    struct words given = options->operands;
     struct trace trace;
     struct hangar_error error;
     if (given.count != 2 || given.items[1][0] == '\0') {

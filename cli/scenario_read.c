@@ -368,15 +368,6 @@ static bool read_root(struct scenario_reader *reader)
     return good;
 }
 
-static const char *nearest_of(const char *word, const char *const *candidates)
-{
-    struct suggestion nearest = {.word = word};
-    while (*candidates != NULL) {
-        suggestion_offer(&nearest, *candidates++);
-    }
-    return nearest.best;
-}
-
 bool scenario_read(struct scenario *scenario, bool simulated)
 {
     size_t length = 0;

@@ -15,8 +15,7 @@
 #include "traces/staged_file.h"
 
 enum {
-    EXIT_NOT_REPEATED = 1,
-    EXIT_SIGNAL_BASE = 128
+    EXIT_NOT_REPEATED = 1
 };
 
 struct session {

@@ -13,7 +13,9 @@
 #include "cli/placement.h"
 #include "cli/planning.h"
 #include "cli/platform.h"
+#include "cli/process.h"
 #include "cli/report.h"
+#include "cli/whole_file.h"
 
 /* A played job never gives up polling, so there is no need to wait long for it to. */
 #define PATIENCE_NS (100 * NS_PER_MS)
@@ -36,38 +38,20 @@ int trials_interrupt(void)
     return interrupt;
 }
 
-static void catch_interrupts(void)
-{
-    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
-    struct sigaction hangup;
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) { /* nohup */
-        sigaction(SIGHUP, &action, NULL);
-    }
-    signal(SIGCHLD, SIG_DFL); /* If it were ignored, a trial would leave no status. */
-}
-
-static void name_file(const struct trials *trials, struct path *path, const char *name)
-{
-    snprintf(path->text, sizeof(path->text), "%.*s/%s", (int)sizeof(path->text) - 16,
-             trials->folder.text, name);
-}
-
 bool trials_begin(struct trials *trials, const struct options *options)
 {
-    const char *given = getenv("TMPDIR");
-    const char *parent = given != NULL && given[0] != '\0' ? given : "/tmp";
-    *trials = (struct trials){.options = options};
-    snprintf(trials->folder.text, sizeof(trials->folder.text), "%s/hangar-shrink-XXXXXX", parent);
-    catch_interrupts();
+    const char *parent = process_temporary_folder();
+    *trials =
+        (struct trials){.options = options, .folder = path_in(parent, "hangar-shrink-XXXXXX")};
+    process_catch_interrupts(on_interrupt);
+    signal(SIGCHLD, SIG_DFL); /* If it were ignored, a trial would leave no status. */
     if (mkdtemp(trials->folder.text) == NULL) {
         return report_refusal("cannot make a folder in %s: %s", parent, strerror(errno));
     }
-    name_file(trials, &trials->draft, "draft.trace");
-    name_file(trials, &trials->latest, "latest.trace");
-    name_file(trials, &trials->best, "best.trace");
-    name_file(trials, &trials->log, "log");
+    trials->draft = path_in(trials->folder.text, "draft.trace");
+    trials->latest = path_in(trials->folder.text, "latest.trace");
+    trials->best = path_in(trials->folder.text, "best.trace");
+    trials->log = path_in(trials->folder.text, "log");
     return true;
 }
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/report.h"
 #include "engine/base/memory.h"
 
 void words_append(struct words *words, char *word)
@@ -112,4 +113,27 @@ bool parse_count(const char *text, uint64_t least, uint64_t most, uint64_t *valu
     *value = strtoull(text, &rest, 10);
     return isdigit((unsigned char)text[0]) && *rest == '\0' && errno == 0 && *value >= least &&
            *value <= most;
+}
+
+const char *nearest_of(const char *word, const char *const *candidates)
+{
+    struct suggestion nearest = {.word = word};
+    while (*candidates != NULL) {
+        suggestion_offer(&nearest, *candidates++);
+    }
+    return nearest.best;
+}
+
+const char *words_nearest(struct words words, const char *word)
+{
+    struct suggestion nearest = {.word = word};
+    for (size_t i = 0; i < words.count; i++) {
+        suggestion_offer(&nearest, words.items[i]);
+    }
+    return nearest.best;
+}
+
+const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
 }

@@ -34,6 +34,13 @@ bool list_has(const char *list, const char *word);
 /* What follows `prefix` in `text`, or NULL if it begins otherwise. */
 const char *after_prefix(const char *text, const char *prefix);
 
+/* What a misspelt word was meant to be, or NULL if nothing is close. `candidates` ends in NULL. */
+const char *nearest_of(const char *word, const char *const *candidates);
+const char *words_nearest(struct words words, const char *word);
+
+/* "s", or "" for one. */
+const char *plural(uint64_t count);
+
 /* A whole decimal number within bounds. */
 bool parse_count(const char *text, uint64_t least, uint64_t most, uint64_t *value);
 

@@ -91,7 +91,6 @@ int64_t world_compute_clock_ns(void)
     return clock_now_ns(CLOCK_MONOTONIC);
 }
 
-/* With more ranks than cores, a spinning rank only keeps its peer from running. */
 void world_spend_ns(uint64_t ns)
 {
     world_pause_real_ns(ns);
@@ -107,6 +106,7 @@ void world_watch_traffic(const struct world_traffic_watcher *watcher)
     (void)watcher;
 }
 
+/* With more ranks than cores, a spinning rank only keeps its peer from running. */
 uint64_t world_spin_ns(const struct job *job)
 {
     if (ranks_on_real_node > 0) { /* Its launcher may have bound each rank to one core. */

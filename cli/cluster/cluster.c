@@ -14,6 +14,7 @@
 #include "cli/components.h"
 #include "cli/placement.h"
 #include "cli/planning.h"
+#include "cli/process.h"
 #include "cli/report.h"
 #include "engine/base/memory.h"
 
@@ -104,7 +105,7 @@ static int hold_place(const struct exchange_place *place)
     bool found = exchange_fence() && roster_find_process(place->leader, &leader);
     exchange_close();
     cluster.leader_fd = found ? pidfd_open(leader, 0) : -1;
-    launch_catch_interrupts(pass_signal_on);
+    process_catch_interrupts(pass_signal_on);
     struct pollfd ended = {.fd = cluster.leader_fd, .events = POLLIN};
     while (ended.fd >= 0 && poll(&ended, 1, -1) < 0 && errno == EINTR) {
     }

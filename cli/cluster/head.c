@@ -18,6 +18,7 @@
 #include "cli/cluster/roster.h"
 #include "cli/launch/residents.h"
 #include "cli/launch/supervisor.h"
+#include "cli/process.h"
 #include "cli/report.h"
 #include "engine/base/memory.h"
 

@@ -10,6 +10,7 @@
 #include "cli/cluster/roster.h"
 #include "cli/launch/launch.h"
 #include "cli/launch/residents.h"
+#include "cli/process.h"
 #include "cli/report.h"
 #include "engine/base/memory.h"
 
@@ -190,7 +191,7 @@ int relay_run(int fd, in_addr_t head_address, pid_t launcher)
         .launch.events = event_base_new(),
         .residents = {&relay.launch, roster_take_seat, print, &relay, 0},
     };
-    launch_catch_interrupts(on_interrupt);
+    process_catch_interrupts(on_interrupt);
     tie_open(&relay.tie, relay.launch.events, fd);
     event_base_dispatch(relay.launch.events);
     tie_close(&relay.tie);

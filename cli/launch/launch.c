@@ -9,8 +9,10 @@
 #include "cli/faults.h"
 #include "cli/launch/recorder.h"
 #include "cli/launch/supervisor.h"
+#include "cli/process.h"
 #include "engine/base/memory.h"
 #include "replay/diagnosis/diagnosis.h"
+#include "replay/diagnosis/text.h"
 
 #define RECORDING_TICK_NS (2 * NS_PER_MS)
 #define IDLE_TICK_NS (100 * NS_PER_MS)
@@ -24,17 +26,6 @@ static void on_interrupt(int signal)
     if (board != NULL && orders_of(board)->interrupt_signal == 0) {
         orders_of(board)->interrupt_signal = signal;
         board->frozen = true;
-    }
-}
-
-void launch_catch_interrupts(void (*handler)(int signal))
-{
-    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
-    struct sigaction hangup;
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) { /* nohup */
-        sigaction(SIGHUP, &action, NULL);
     }
 }
 
@@ -148,14 +139,10 @@ static int run_in_world(const struct plan *plan, struct trace_writer *writer, st
 
 static void mark_as_possible(json_t *result)
 {
-    if (json_object_get(result, "hints") == NULL) {
-        json_object_set_new(result, "hints", json_array());
-    }
-    json_array_append_new(
-        json_object_get(result, "hints"),
-        json_string("Only possible: a wildcard receive matched another message "
-                    "than was recorded, and the program might then have made other "
-                    "calls. `hangar explore TRACE --program PATH` can confirm it."));
+    field_append(result, "hints",
+                 json_string("Only possible: a wildcard receive matched another message "
+                             "than was recorded, and the program might then have made other "
+                             "calls. `hangar explore TRACE --program PATH` can confirm it."));
     json_object_set_new(result, "possible", json_true());
 }
 
@@ -191,7 +178,7 @@ static void diagnose(const struct plan *plan, const struct board *board, bool re
     };
     faults_describe(board, outcome->result);
     if (board->matches_changed && plan->replay.played &&
-        json_integer_value(json_object_get(outcome->result, "exit_status")) != 0) {
+        field_integer(outcome->result, "exit_status") != 0) {
         mark_as_possible(outcome->result);
     }
 }
@@ -215,7 +202,7 @@ enum hangar_status launch_job(const struct plan *plan, struct trace_writer *writ
     struct ledger *ledger =
         measuring->on ? ledger_open(launch.board, measuring->settings, measuring->sink) : NULL;
     interruptible = launch.board;
-    launch_catch_interrupts(on_interrupt);
+    process_catch_interrupts(on_interrupt);
     int output_error = run_in_world(plan, writer, ledger, &launch);
     interruptible = NULL;
     json_t *totals = ledger != NULL ? ledger_close(ledger) : NULL;

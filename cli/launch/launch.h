@@ -54,7 +54,4 @@ struct launch_outcome {
 enum hangar_status launch_job(const struct plan *plan, struct trace_writer *writer,
                               struct launch_outcome *outcome, struct hangar_error *error);
 
-/* For the signals by which a user stops a command. */
-void launch_catch_interrupts(void (*handler)(int signal));
-
 #endif

@@ -5,10 +5,10 @@
 
 #include "cli/words.h"
 #include "engine/base/board.h"
+#include "engine/base/clock.h"
 #include "replay/diagnosis/ending.h"
 
 #define NS_PER_MS ((uint64_t)1000000)
-#define NS_PER_SECOND (1000 * NS_PER_MS)
 
 /* A death that a replay must bring about, since it will not happen by itself. */
 struct orders_death {

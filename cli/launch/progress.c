@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/launch/world.h"
+#include "cli/process.h"
 
 #define QUIET_NS NS_PER_SECOND
 #define PERIOD_NS (500 * NS_PER_MS)

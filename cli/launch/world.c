@@ -48,13 +48,6 @@ const struct world *world_find(const char *name)
     return world;
 }
 
-uint64_t real_now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
-
 void world_allow_many_descriptors(void)
 {
     struct rlimit limit;

@@ -46,8 +46,6 @@ void world_run_in_sim(const struct launch *launch);
 
 /* ---- For the worlds. ---- */
 
-uint64_t real_now_ns(void);
-
 /* The launcher holds three descriptors for each rank, and a rank one for each peer. */
 void world_allow_many_descriptors(void);
 

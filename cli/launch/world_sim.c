@@ -12,6 +12,7 @@
 #include "cli/launch/sim_driver_warm.h"
 #include "cli/launch/supervisor.h"
 #include "cli/launch/world.h"
+#include "cli/process.h"
 #include "cli/report.h"
 
 #define CURRENT_PERSONALITY 0xffffffffUL

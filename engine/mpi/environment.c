@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "engine/base/clock.h"
 #include "engine/base/gate.h"
 #include "engine/base/memory.h"
 #include "engine/engine.h"
@@ -11,8 +12,6 @@
 #include "engine/mpi/comm.h"
 #include "engine/mpi/names.h"
 #include "engine/mpi/shortcut.h"
-
-#define NS_PER_SECOND INT64_C(1000000000)
 
 ATOMIC(struct mpi *) mpi_running;
 static ATOMIC(bool) initialized, finalized;

@@ -8,16 +8,12 @@
 
 #include "engine/base/calls.h"
 #include "engine/base/memory.h"
+#include "replay/diagnosis/exit_status.h"
 #include "replay/diagnosis/phrase.h"
 #include "replay/diagnosis/scene.h"
 
 enum {
-    RESULT_FORMAT = 1, /* Raise it when a field changes its meaning or goes. */
-    EXIT_BAD_INPUT = 2,
-    EXIT_HANG = 110,
-    EXIT_FINDING = 111,
-    EXIT_DIVERGED = 112,
-    EXIT_SIGNAL_BASE = 128
+    RESULT_FORMAT = 1 /* Raise it when a field changes its meaning or goes. */
 };
 
 static void set_verdict(struct scene *scene, const char *outcome, const char *kind, int status)
