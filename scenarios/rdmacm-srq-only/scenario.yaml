@@ -9,9 +9,12 @@ expect:
   outcome: error
   kind: unreachable
   cause: [openib is not used, rdmacm, btl_openib_receive_queues]
+  output: ignoring btl_if_include  # The report misspells it.
 cases:
   leading-p:
     options: >
       --mca btl_openib_receive_queues
       P,65536,256,192,128:S,128,256,192,128:S,2048,1024,1008,64:S,12288,1024,1008,64:S,65536,1024,1008,64
-    expect: {outcome: ok, output: [rank 0 heard from rank 1, rank 1 heard from rank 0]}
+    expect:
+      outcome: ok
+      output: [ignoring btl_if_include, rank 0 heard from rank 1, rank 1 heard from rank 0]
