@@ -1,5 +1,6 @@
 /* Holds a run to what was expected of it. */
 #include <ctype.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
@@ -153,6 +154,46 @@ void trial_compare(struct trial *trial, const struct check *check)
     }
 }
 
+/* ---- Settings that had no effect. ---- */
+
+static bool is_expected(const struct trial *trial, const char *line)
+{
+    struct words texts = trial->variant->expected.texts[TEXT_OUTPUT];
+    bool found = false;
+    for (size_t i = 0; i < texts.count; i++) {
+        found = found || after_text(line, texts.items[i]) != NULL;
+    }
+    return found;
+}
+
+/* A fault need not strike if it is left to chance, or once the defect that it serves is fixed. */
+static bool tells_of_idle_setting(const struct trial *trial, const char *line)
+{
+    return fnmatch("*hangar: ignoring * (from -*; did you mean *", line, 0) == 0 ||
+           (fnmatch("*hangar: the fault * never struck;*", line, 0) == 0 &&
+            fnmatch("*[:,]p=*", line, 0) != 0 && strcmp(trial->variant->name, CASE_FIXED) != 0);
+}
+
+/* A case shows nothing about a setting that none of its runs had. */
+static void judge_settings(struct trial *trial)
+{
+    struct words lines = {0};
+    words_append_split(&lines, trial->output, "\n");
+    const char *notice = NULL;
+    for (size_t i = 0; i < lines.count && notice == NULL; i++) {
+        if (tells_of_idle_setting(trial, lines.items[i]) && !is_expected(trial, lines.items[i])) {
+            notice = strstr(lines.items[i], "hangar: ") + strlen("hangar: ");
+        }
+    }
+    trial->had_all_settings |= notice == NULL;
+    if (trial->verdict == VERDICT_PASSED && !trial->had_all_settings) {
+        trial_conclude(trial, VERDICT_FAILED,
+                       "a setting had no effect (expect this under output if it is meant): %s",
+                       notice);
+    }
+    words_free(&lines);
+}
+
 /* ---- A run. ---- */
 
 static void judge_ending(struct trial *trial, const char *outcome, const char *kind)
@@ -235,6 +276,7 @@ void trial_judge(struct trial *trial)
         explain_refusal(trial);
     } else if (trial->variant != NULL) {
         judge_case(trial);
+        judge_settings(trial);
     } else {
         judge_trace(trial);
     }

@@ -23,6 +23,7 @@ struct trial {
     char *kept, *kept_output; /* The files that were kept of a failure, or NULL. */
     uint32_t runs;
     uint64_t spent_ns;
+    bool had_all_settings; /* In some run no name was misspelt, and the faults struck. */
 
     /* The latest run. */
     pid_t pid;

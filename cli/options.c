@@ -99,12 +99,32 @@ static void note_search_words(const struct parser *parser, const struct option *
     }
 }
 
+/* Where the value of a word begins, as in --jobs=2 or -j2; or NULL. Gives the length of its name.
+ */
+static char *find_attached_value(struct parser *parser, char *word, size_t *name_length)
+{
+    *name_length = strcspn(word, "=");
+    if (word[*name_length] == '=') {
+        return word + *name_length + 1;
+    }
+    size_t length = strcspn(word, "0123456789");
+    const struct option *option =
+        find_option(words_append_copy(&parser->options->copies, word, length));
+    if (word[length] == '\0' || word[1] == '-' || option == NULL || option->values == NULL ||
+        strcmp(option->values, "N") != 0) {
+        return NULL;
+    }
+    *name_length = length;
+    return word + length;
+}
+
 static bool parse_option(struct parser *parser)
 {
     char **first = parser->next;
     char *word = *parser->next++;
-    char *equals = strchr(word, '=');
-    const char *spelling = words_append_copy(&parser->options->copies, word, strcspn(word, "="));
+    size_t length = 0;
+    char *attached = find_attached_value(parser, word, &length);
+    const char *spelling = words_append_copy(&parser->options->copies, word, length);
     const struct option *option = find_option(spelling);
     if (option == NULL) {
         return refuse_unknown(parser, spelling);
@@ -112,10 +132,10 @@ static bool parse_option(struct parser *parser)
     if (!option_applies(option, parser->command)) {
         return report_refusal("%s is not an option of `hangar %s`", spelling, parser->command_name);
     }
-    if (equals != NULL && count_values(option) == 0) {
+    if (attached != NULL && count_values(option) == 0) {
         return report_refusal("%s takes no value", spelling);
     }
-    bool good = take_values(parser, option, spelling, equals != NULL ? equals + 1 : NULL);
+    bool good = take_values(parser, option, spelling, attached);
     note_search_words(parser, option, first);
     return good;
 }

@@ -159,14 +159,18 @@ def test_every_expectation_can_fail(hangar, own, tmp_path):
         "absent": (small + "numbers: {result: waits.0.bytes, at_least: 0}}", "gave no number"),
         "some": (small + "some_seeds: 2, numbers: {result: seed, at_least: 2}}", "none of 2 seeds"),
         "all": (small + "all_seeds: 3, numbers: {result: seed, at_most: 1}}", "is 2, more than 1"),
+        "misspelt": ("options: --mca btl_tcp_eager_limt 9, expect: {outcome: hang}",
+                     "did you mean btl_tcp_eager_limit?"),
+        "idle": ("faults: 'stall:nth=99', expect: {outcome: hang}", "never struck"),
         "refused": ("options: --defect none-such", "there is no defect"),
     }
     own(JOB + "expect: {outcome: hang, numbers: {result: waits.0.bytes, at_least: 8000}}\ncases:\n"
         + f"  third-seed: {{{small}some_seeds: 9, numbers: {{result: seed, at_least: 2}}}}}}\n"
+        + "  meant: {options: --mca btll x, expect: {outcome: hang, output: ignoring btll}}\n"
         + "".join(f"  {name}: {{{case}}}\n" for name, (case, _) in wrong.items()))
-    result = hangar("check", "own", "--junit", "junit.xml").expect(1)
+    result = hangar("check", "own", "-j2", "--junit", "junit.xml").expect(1)
     rows = {row["case"]: row for row in result.json["cases"]}
-    assert result.json["passed"] == 2 and rows["third-seed"]["runs"] == 3
+    assert result.json["passed"] == 3 and rows["third-seed"]["runs"] == 3
     failures = {case.get("name"): case.find("failure").get("message")
                 for case in ElementTree.parse(tmp_path / "junit.xml").iter("testcase") if len(case)}
     assert sorted(failures) == sorted(wrong)
