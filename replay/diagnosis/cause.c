@@ -92,10 +92,14 @@ static void add_awaited(struct text *text, const json_t *entry)
     } else if (field_flag(entry, "any_source")) {
         text_add(text, " for any rank");
     } else if (field_has(entry, "holder") && holder == field_integer(entry, "thread")) {
-        text_add(text, " for %s that it holds itself", object);
+        text_add(text, " for ");
+        phrase_lock(text, entry, &plain);
+        text_add(text, " that it holds itself");
         phrase_lock_sites(text, entry, &plain);
     } else if (field_has(entry, "holder")) {
-        text_add(text, " for %s that thread %" PRId64 " %s", object, holder,
+        text_add(text, " for ");
+        phrase_lock(text, entry, &plain);
+        text_add(text, " that thread %" PRId64 " %s", holder,
                  field_flag(entry, "holder_ended") ? "held when it ended" : "holds");
     } else if (field_has(entry, "joins")) {
         text_add(text, " for thread %" PRId64, field_integer(entry, "joins"));

@@ -255,6 +255,11 @@ static void explain_findings(struct scene *scene, struct text *cause)
     text_clear(cause);
     text_add(cause, "Rank %" PRId64 ": %s.", field_integer(first, "rank"),
              field_string(first, "text"));
+    if (field_is(first, "kind", "leak") && field_has(first, "function")) {
+        text_add(cause, " It was taken in %s, at ", field_string(first, "function"));
+        phrase_place(cause, first, &(struct style){0});
+        text_add(cause, ".");
+    }
 }
 
 static void add_debug_hint(json_t *result)

@@ -241,9 +241,18 @@ void phrase_lock_sites(struct text *text, const json_t *entry, const struct styl
     }
 }
 
+void phrase_lock(struct text *text, const json_t *entry, const struct style *style)
+{
+    (void)style;
+    bool nameless = field_is(entry, "object", "mutex") || field_is(entry, "object", "spin lock") ||
+                    field_is(entry, "object", "read-write lock");
+    text_add(text, "%s %s", nameless ? "a" : "the", field_string(entry, "object"));
+}
+
 static void add_lock(struct text *text, const json_t *entry)
 {
-    text_add(text, ": waits for %s", field_string(entry, "object"));
+    text_add(text, ": waits for ");
+    phrase_lock(text, entry, &(struct style){0});
     if (field_has(entry, "holder")) {
         text_add(text, ", held by thread %" PRId64, field_integer(entry, "holder"));
         add_place_after(text, " since ", json_object_get(entry, "held_since"));

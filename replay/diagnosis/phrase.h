@@ -36,6 +36,8 @@ phrase_fn phrase_place;
 /* "MPI_Send at ring.c:12" */
 phrase_fn phrase_call;
 
+/* "a mutex" for a lock of the program, which has no name, or "the PML lock". */
+phrase_fn phrase_lock;
 /* " (taken at tcp.c:40, wanted at tcp.c:72)", for a wait on a lock of the engine. */
 phrase_fn phrase_lock_sites;
 

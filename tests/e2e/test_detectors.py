@@ -124,6 +124,7 @@ def test_a_leak_has_its_site_and_its_growth(hangar, messages):
     [finding] = run.expect(111).json["findings"]
     assert finding["kind"] == "leak" and finding["file"].endswith("engine/pml/rdma.c")
     assert "start_rget" in [frame["function"] for frame in finding["stacks"][0]["stack"]]
+    assert f"taken in {finding['function']}, at rdma.c:{finding['line']}." in run.json["cause"]
     [pool] = run.json["leaking_pools"]
     assert pool["name"] == "ob1 RDMA fragments" and pool["leaked"] > 10
     assert pool["samples"][0]["calls"] < pool["samples"][-1]["calls"]

@@ -178,6 +178,7 @@ def test_mutexes_taken_in_two_orders(hang):
         (thread, 1 - thread, line_of(MISTAKES, "the other mutex"),
          line_of(MISTAKES, "the first mutex")) for thread in (0, 1)]
     assert result.json["cycle"] == [{"rank": 1, "thread": 0}, {"rank": 1, "thread": 1}]
+    assert "for a mutex that thread 1 holds" in result.json["cause"]
     assert "holds up rank 0" in result.json["cause"]
 
 
