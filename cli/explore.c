@@ -17,6 +17,7 @@
 #include "cli/output_paths.h"
 #include "cli/process.h"
 #include "cli/report.h"
+#include "cli/trace_input.h"
 #include "engine/base/memory.h"
 #include "traces/staged_file.h"
 
@@ -224,9 +225,7 @@ static int explore_trace(const struct options *given, json_t **result)
     options.loose = !options.unforced;
     struct search search = {.options = &options};
     struct trace trace;
-    struct hangar_error error;
-    if (trace_open(&trace, options.trace_path, &error) != HANGAR_OK) {
-        report_notice("%s", error.text);
+    if (!trace_input_open(&trace, options.trace_path)) {
         return EXIT_BAD_INPUT;
     }
     search.recorded_faults = trace.header.faults;

@@ -6,6 +6,7 @@
 
 #include "cli/layout.h"
 #include "cli/report.h"
+#include "cli/trace_input.h"
 #include "engine/base/memory.h"
 #include "replay/diagnosis/phrase.h"
 #include "traces/records.h"
@@ -21,7 +22,6 @@ enum {
 bool partial_trace_open(struct trace *trace, const char *path)
 {
     struct path unfinished;
-    struct hangar_error error;
     snprintf(unfinished.text, sizeof(unfinished.text), "%s" STAGED_FILE_SUFFIX, path);
     bool has_unfinished = access(unfinished.text, F_OK) == 0;
     if (has_unfinished && access(path, F_OK) != 0) {
@@ -31,7 +31,7 @@ bool partial_trace_open(struct trace *trace, const char *path)
         report_notice("reading %s; another recording, which was never finished, is in %s", path,
                       unfinished.text);
     }
-    return trace_open(trace, path, &error) == HANGAR_OK || report_refusal("%s", error.text);
+    return trace_input_open(trace, path);
 }
 
 const char *partial_trace_limit(const struct trace *trace)

@@ -8,6 +8,7 @@
 
 #include "cli/linkage.h"
 #include "cli/report.h"
+#include "cli/scenario.h"
 
 /* NULL if the file can be run. */
 static const char *obstacle(const char *path)
@@ -36,7 +37,10 @@ bool program_find(const char *name, struct path *path)
     }
     snprintf(path->text, sizeof(path->text), "%s%s", bare ? "./" : "", name);
     if (bare && access(path->text, F_OK) != 0) {
-        return report_refusal("cannot run %s: not found on PATH or in this folder", name);
+        struct hangar_error error;
+        hangar_error_set(&error, HANGAR_ERR_NOT_FOUND,
+                         "cannot run %s: not found on PATH or in this folder", name);
+        return scenario_refuse_missing(name, error.text);
     }
     const char *reason = obstacle(path->text);
     return reason == NULL || report_refusal("cannot run %s: %s", name, reason);

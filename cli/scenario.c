@@ -56,6 +56,22 @@ void scenarios_gather(struct words *labels, const char *folder)
     free((void *)entries);
 }
 
+bool scenario_refuse_missing(const char *word, const char *complaint)
+{
+    struct words names = {0};
+    if (access(word, F_OK) != 0 && strpbrk(word, "./") == NULL) {
+        scenarios_gather(&names, NULL);
+    }
+    const char *nearest = words_nearest(names, word);
+    if (nearest != NULL) {
+        report_notice("%s; did you mean the scenario %s?", complaint, nearest);
+    } else {
+        report_notice("%s", complaint);
+    }
+    words_free(&names);
+    return false;
+}
+
 static bool refuse_name(const char *word)
 {
     struct words names = {0};

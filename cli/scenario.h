@@ -86,6 +86,10 @@ struct scenario {
 /* Whether the word is a scenario's folder or file, or the name of a built-in one. */
 bool scenario_exists(const char *word);
 
+/* Reports that a program or a trace cannot be had, and names the built-in scenario that `word` may
+ * be a misspelling of. Returns false. */
+bool scenario_refuse_missing(const char *word, const char *complaint);
+
 /* Call scenario_free() either way. */
 bool scenario_load(struct scenario *scenario, const char *word, bool simulated);
 void scenario_free(struct scenario *scenario);

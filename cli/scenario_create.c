@@ -7,6 +7,7 @@
 #include "cli/planning.h"
 #include "cli/report.h"
 #include "cli/scenario.h"
+#include "cli/trace_input.h"
 #include "cli/whole_file.h"
 #include "replay/diagnosis/text.h"
 
@@ -85,13 +86,11 @@ int command_scenario(const struct options *options, json_t **result)
 {
     struct words given = options->operands;
     struct trace trace;
-    struct hangar_error error;
     if (given.count != 2 || given.items[1][0] == '\0') {
         report_notice("`hangar scenario` needs a trace and the folder to make");
         return EXIT_BAD_INPUT;
     }
-    if (trace_open(&trace, given.items[0], &error) != HANGAR_OK) {
-        report_notice("%s", error.text);
+    if (!trace_input_open(&trace, given.items[0])) {
         return EXIT_BAD_INPUT;
     }
     bool created = create(&trace, given.items[0], given.items[1]);

@@ -8,6 +8,7 @@
 #include "cli/report.h"
 #include "cli/shrink_comment.h"
 #include "cli/shrink_trials.h"
+#include "cli/trace_input.h"
 #include "engine/base/list.h"
 #include "replay/diagnosis/diagnosis.h"
 #include "replay/search/emit.h"
@@ -294,13 +295,11 @@ static int shrink_trace(const struct options *options, const struct trace *trace
 int command_shrink(const struct options *options, json_t **result)
 {
     struct trace trace;
-    struct hangar_error error;
     if (options->output_path == NULL) {
         report_notice("`hangar shrink` needs -o FILE, for the smaller trace");
         return EXIT_BAD_INPUT;
     }
-    if (trace_open(&trace, options->trace_path, &error) != HANGAR_OK) {
-        report_notice("%s", error.text);
+    if (!trace_input_open(&trace, options->trace_path)) {
         return EXIT_BAD_INPUT;
     }
     const char *objection = failure_objection(trace.result);

@@ -15,6 +15,7 @@
 #include "cli/platform.h"
 #include "cli/process.h"
 #include "cli/report.h"
+#include "cli/trace_input.h"
 #include "cli/whole_file.h"
 
 /* A played job never gives up polling, so there is no need to wait long for it to. */
@@ -69,9 +70,7 @@ static int record_unforced(struct options *options, json_t **result)
 {
     struct trace trace;
     struct trace_header header;
-    struct hangar_error error;
-    if (trace_open(&trace, options->trace_path, &error) != HANGAR_OK) {
-        report_notice("%s", error.text);
+    if (!trace_input_open(&trace, options->trace_path)) {
         return EXIT_BAD_INPUT;
     }
     options->platform_path = platform_of_replay(&trace, options);

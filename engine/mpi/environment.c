@@ -200,9 +200,7 @@ double PMPI_Wtime(void)
 {
     MPI_CALL(call, CALL_MPI_WTIME);
     mpi_begin_any_time(&call);
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    int64_t now_ns = gate_clock(now.tv_sec * NS_PER_SECOND + now.tv_nsec);
+    int64_t now_ns = gate_clock(clock_now_ns(CLOCK_MONOTONIC));
     mpi_end(&call);
     return (double)now_ns / NS_PER_SECOND;
 }

@@ -122,7 +122,8 @@ void mpi_record_requests(struct mpi_call *call, int count, const MPI_Request *ha
     }
 }
 
-void mpi_request_takes_errors(struct mpi_call *call, const struct mpi_request *request)
+/* From here on, the call's errors go to the request's communicator. */
+static void take_errors_from(struct mpi_call *call, const struct mpi_request *request)
 {
     call->comm_handle = request->comm;
     call->last_handler = request->handler;
@@ -147,7 +148,7 @@ bool mpi_request_finish(struct mpi_call *call, MPI_Request *handle, MPI_Status *
         mpi_status_set_empty(status);
         return true;
     }
-    mpi_request_takes_errors(call, request);
+    take_errors_from(call, request);
     if (request->operation.kind == OPERATION_GENERALISED) {
         *handle = MPI_REQUEST_NULL;
         bool queried = mpi_generalised_query(call, request, status);
@@ -251,7 +252,7 @@ static bool start(struct mpi_call *call, MPI_Request handle)
     if (request == NULL || !request->persistent) {
         return mpi_fail_handle(call, MPI_ERR_REQUEST, "request", handle, "a persistent request");
     }
-    mpi_request_takes_errors(call, request);
+    take_errors_from(call, request);
     if (!is_inactive(request)) {
         return mpi_fail(call, MPI_ERR_REQUEST,
                         "request is still active: it must complete before it starts again");

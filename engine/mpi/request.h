@@ -89,9 +89,6 @@ static inline struct mpi_request *mpi_request_find(const struct mpi_call *call, 
 
 void mpi_record_requests(struct mpi_call *call, int count, const MPI_Request *handles);
 
-/* From here on, the call's errors go to the request's communicator. */
-void mpi_request_takes_errors(struct mpi_call *call, const struct mpi_request *request);
-
 /* For a request that has completed, or is null or inactive. The first also frees it, or makes it
  * inactive. */
 bool mpi_request_finish(struct mpi_call *call, MPI_Request *handle, MPI_Status *status);
