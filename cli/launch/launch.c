@@ -15,6 +15,7 @@
 #include "replay/diagnosis/text.h"
 
 #define RECORDING_TICK_NS (2 * NS_PER_MS)
+#define LEISURELY_TICK_NS (32 * NS_PER_MS)
 #define IDLE_TICK_NS (100 * NS_PER_MS)
 
 static struct board *_Atomic interruptible;
@@ -90,8 +91,34 @@ struct chores {
     const struct launch *launch;
     struct trace_writer *writer;
     struct ledger *ledger;
+    bool is_real;
     uint64_t flushed_ns;
+    struct event *tick;
+    uint64_t period_ns;
 };
+
+static void tick_every(struct chores *chores, uint64_t period_ns)
+{
+    if (period_ns != chores->period_ns) {
+        struct timeval period = timeval_of_ns(period_ns);
+        event_add(chores->tick, &period);
+        chores->period_ns = period_ns;
+    }
+}
+
+/* On a real kernel each tick takes a core from a rank, so they come no oftener than need be. */
+static void drain_recording(struct chores *chores, uint64_t now_ns)
+{
+    struct board *board = chores->launch->board;
+    if (chores->is_real) {
+        bool hurry = recorder_is_behind(board);
+        tick_every(chores, hurry ? RECORDING_TICK_NS
+                                 : min_size(chores->period_ns + NS_PER_MS, LEISURELY_TICK_NS));
+    }
+    bool flush = now_ns - chores->flushed_ns >= NS_PER_SECOND;
+    chores->flushed_ns = flush ? now_ns : chores->flushed_ns;
+    recorder_drain(board, chores->writer, flush);
+}
 
 static void on_tick(evutil_socket_t fd, short what, void *argument)
 {
@@ -103,9 +130,7 @@ static void on_tick(evutil_socket_t fd, short what, void *argument)
         ledger_drain(chores->ledger);
     }
     if (chores->writer != NULL) {
-        bool flush = now_ns - chores->flushed_ns >= NS_PER_SECOND;
-        chores->flushed_ns = flush ? now_ns : chores->flushed_ns;
-        recorder_drain(chores->launch->board, chores->writer, flush);
+        drain_recording(chores, now_ns);
     }
 }
 
@@ -121,15 +146,14 @@ static int run_in_world(const struct plan *plan, struct trace_writer *writer, st
         .follow = prints_again ? plan->replay.trace : NULL,
         .orders = orders_of(launch->board),
     });
-    struct chores chores = {launch, writer, ledger, real_now_ns()};
-    struct event *tick = event_new(launch->events, -1, EV_PERSIST, on_tick, &chores);
-    bool drains = writer != NULL || ledger != NULL;
-    struct timeval period = timeval_of_ns(drains ? RECORDING_TICK_NS : IDLE_TICK_NS);
-    event_add(tick, &period);
+    struct chores chores = {launch,        writer, ledger, !plan->world->simulated,
+                            real_now_ns(), NULL,   0};
+    chores.tick = event_new(launch->events, -1, EV_PERSIST, on_tick, &chores);
+    tick_every(&chores, writer != NULL || ledger != NULL ? RECORDING_TICK_NS : IDLE_TICK_NS);
 
     plan->world->run(launch);
 
-    event_free(tick);
+    event_free(chores.tick);
     int output_error = output_finish(launch->output);
     if (writer != NULL) {
         recorder_drain(launch->board, writer, true);

@@ -128,6 +128,11 @@ static size_t fullest_bytes(const struct drain *drain)
     return fullest;
 }
 
+bool recorder_is_behind(struct board *board)
+{
+    return fullest_bytes(&(struct drain){.board = board}) >= board->job.ring_bytes / 2;
+}
+
 /* Until a cap is reached every thread gives a little in turn, so that each has its start kept. */
 static void drain_evenly(struct drain drain)
 {

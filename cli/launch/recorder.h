@@ -16,6 +16,9 @@ enum hangar_status recorder_finish(struct trace_writer *writer, const json_t *si
 /* What job.ring_bytes should be. */
 uint32_t recorder_ring_bytes(uint32_t rank_count);
 
+/* Whether some ring is half full, so that its thread may soon have to wait. */
+bool recorder_is_behind(struct board *board);
+
 /* Makes a block of each ring that is filling up, or with `all`, of each that holds anything.
  * What `all` has drained can be read even if this process is then killed. */
 void recorder_drain(struct board *board, struct trace_writer *writer, bool all);

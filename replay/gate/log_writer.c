@@ -6,7 +6,8 @@
 #include "engine/base/memory.h"
 
 enum {
-    FULL_RING_PAUSE_NS = 200000
+    FULL_RING_PAUSE_NS = 200000,
+    PREFETCH_BYTES = 256
 };
 
 struct call_body {
@@ -76,6 +77,8 @@ static inline uint8_t *room_for(const struct gate_thread *self, enum stream stre
     size_t capacity = self->board->job.ring_bytes;
     uint64_t written = atomic_load_explicit(&ring->written, memory_order_relaxed);
     size_t at = written & (capacity - 1);
+    /* The launcher has read these lines since they were last written. */
+    __builtin_prefetch((uint8_t *)self->board + ring->bytes + at + PREFETCH_BYTES, 1);
     bool fits = at + count <= capacity && written + count - ring->drained <= capacity;
     return fits ? (uint8_t *)self->board + ring->bytes + at : NULL;
 }
