@@ -47,3 +47,6 @@ hangar_wrapper(hangar-mpicxx HANGAR_CXX c++)
 
 set_target_properties(hangar hangar-mpirun hangar-mpicc hangar-mpicxx PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${HANGAR_BIN_DIR})
+
+get_property(left_out GLOBAL PROPERTY HANGAR_LEFT_OUT)
+set_source_files_properties(info.c PROPERTIES COMPILE_DEFINITIONS "HANGAR_LEFT_OUT=${left_out}")

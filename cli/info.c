@@ -23,6 +23,17 @@ static json_t *list_worlds(void)
     return list;
 }
 
+static json_t *list_left_out(void)
+{
+    static const char *const features[] = {HANGAR_LEFT_OUT NULL};
+    json_t *list = json_array();
+    for (const char *const *feature = features; *feature != NULL; feature++) {
+        printf("%s  %s\n", feature == features ? "\nLeft out of this build\n" : "", *feature);
+        json_array_append_new(list, json_string(*feature));
+    }
+    return list;
+}
+
 static const char *or_quotes(const char *text)
 {
     return text[0] != '\0' ? text : "\"\"";
@@ -99,6 +110,7 @@ static json_t *list_all(const struct settings *settings, struct words filters)
                                TRACE_FORMAT_VERSION, "protocol_revision", HANGAR_PROTOCOL_REVISION);
     if (filters.count == 0) {
         json_object_set_new(result, "worlds", list_worlds());
+        json_object_set_new(result, "left_out", list_left_out());
         putchar('\n');
         json_object_set_new(result, "platforms", platform_list_presets());
         putchar('\n');

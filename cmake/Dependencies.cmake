@@ -1,3 +1,9 @@
+# Notes a feature whose optional library is missing, here and for `hangar info`.
+function(hangar_leave_out feature)
+    message(STATUS "Left out: ${feature}")
+    set_property(GLOBAL APPEND_STRING PROPERTY HANGAR_LEFT_OUT "\"${feature}\",")
+endfunction()
+
 # `./dev` names the Debian packages that provide these.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)

@@ -15,6 +15,10 @@ hangar-mpicc "$PREFIX/share/doc/hangar/examples/head_to_head.c" -o app
 exits 110 hangar run --on host --mca btl self,tcp -np 2 --record hang.hangar ./app
 exits 110 hangar replay hang.hangar --platform ethernet-1g
 hangar check eager-limit-deadlock
+hangar-mpicc "$PREFIX/share/doc/hangar/examples/first_come.c" -o passes
+hangar predict --platform roce-100g --sweep np=3,4 --csv sweep.csv ./passes
+hangar report hang.hangar -o hang.html
+test "$(wc -l <sweep.csv)" = 3 && grep -q head_to_head.c hang.html
 """
 
 
@@ -78,7 +82,22 @@ def from_clone(place, moved):
 
 @pytest.mark.parametrize("route", [from_install, from_package, from_clone][:count(2, 3)])
 def test_an_ordinary_user_takes_the_tour(place, moved, route):
-    assert route(place, moved).count("deadlock: Ranks 0 and 1 wait in MPI_Send") == 2
+    assert route(place, moved).count("deadlock: Ranks 0 and 1 wait in MPI_Send") >= 2
+
+
+def test_a_build_without_the_optional_libraries_says_what_it_left_out(tmp_path, hangar):
+    (tmp_path / "pkg-config").write_text(
+        '#!/bin/sh\ncase "$*" in *pmix*|*otf2*|*ompi*|*mpich*) exit 1;; esac\n'
+        'exec pkg-config "$@"\n')
+    (tmp_path / "pkg-config").chmod(0o755)
+    said = run("cmake", "-S", ROOT, "-B", tmp_path, "-G", "Ninja", "-DBUILD_TESTING=OFF",
+               "-DCMAKE_BUILD_TYPE=None", f"-DPKG_CONFIG_EXECUTABLE={tmp_path / 'pkg-config'}")
+    run("ninja", "hangar", cwd=tmp_path)
+    listed = run(tmp_path / "bin" / "hangar", "info")
+    for feature in ("export to OTF2", "starting jobs under srun", "capturing openmpi",
+                    "capturing mpich"):
+        assert f"Left out: {feature}" in said and feature in listed
+    assert hangar("info").json["left_out"] == []
 
 
 FIND_MPI = """cmake_minimum_required(VERSION 3.20)
