@@ -115,9 +115,9 @@ def test_a_correct_master_has_only_possible_failures(hangar, capture):
 def test_other_calls_are_recorded_by_name(hangar, capture):
     captured = capture("mpich", 2, "by-name").expect(0)
     first = captured.json["capture"]["incomplete"][0]
-    assert (first["call"], first["line"]) == ("MPI_Mprobe", line_of(SOURCE, "by name"))
+    assert (first["call"], first["line"]) == ("MPI_Intercomm_create", line_of(SOURCE, "by name"))
     replayed = hangar("replay", "job.trace").expect(UNSUPPORTED_OPERATION)
-    assert "incomplete from MPI_Mprobe" in replayed.stderr
+    assert "incomplete from MPI_Intercomm_create" in replayed.stderr
 
 
 def test_fortran_is_refused_by_name_and_still_runs(hangar, capture):

@@ -121,6 +121,49 @@ static void other_messages(int peer)
     MPI_Buffer_detach((void *)&buffer, &bytes);
 }
 
+static void buffered_and_matched(int peer)
+{
+    MPI_Request all[3];
+    MPI_Message first, second;
+    int flag = 0, index = 0;
+    MPI_Buffer_attach(out + 4096, 4096);
+    MPI_Bsend_init(out, 1, MPI_INT, peer, 5, WORLD, &all[0]);
+    for (int round = 0; round < 2; round++) {
+        MPI_Start(&all[0]);
+        MPI_Ibsend(out, 1, MPI_INT, peer, 6, WORLD, &all[1]);
+        MPI_Mprobe(MPI_ANY_SOURCE, 5, WORLD, &first, MPI_STATUS_IGNORE);
+        for (flag = 0; !flag;) {
+            MPI_Improbe(peer, MPI_ANY_TAG, WORLD, &flag, &second, MPI_STATUS_IGNORE);
+        }
+        MPI_Imrecv(in, 1, MPI_INT, &first, &all[2]);
+        MPI_Mrecv(in + 64, 1, MPI_INT, &second, MPI_STATUS_IGNORE);
+        for (flag = 0; !(flag && index == MPI_UNDEFINED);) {
+            MPI_Testany(3, all, &index, &flag, MPI_STATUS_IGNORE);
+        }
+    }
+    MPI_Mprobe(MPI_PROC_NULL, 0, WORLD, &first, MPI_STATUS_IGNORE);
+    MPI_Imrecv(in, 1, MPI_INT, &first, &all[2]);
+    MPI_Wait(&all[2], MPI_STATUS_IGNORE);
+    MPI_Request_free(&all[0]);
+    MPI_Buffer_detach((void *)&(void *){0}, &index);
+}
+
+static void duplicates(void)
+{
+    const int counts[] = {1, 1}, places[] = {0, 16};
+    const MPI_Datatype sent[] = {MPI_INT, MPI_DOUBLE}, got[] = {sent[rank], sent[rank]};
+    MPI_Comm hinted, later;
+    MPI_Request request;
+    MPI_Comm_dup_with_info(WORLD, MPI_INFO_NULL, &hinted);
+    MPI_Comm_idup(hinted, &later, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Alltoallw(out, counts, places, sent, in, counts, places, got, later);
+    MPI_Ialltoallw(out, counts, places, sent, in, counts, places, got, hinted, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Comm_free(&later);
+    MPI_Comm_free(&hinted);
+}
+
 static void collectives(MPI_Comm comm)
 {
     const int counts[] = {1, 1}, places[] = {0, 2};
@@ -166,6 +209,8 @@ static void tour(void)
     pthread_t thread;
     requests(1 - rank);
     other_messages(1 - rank);
+    buffered_and_matched(1 - rank);
+    duplicates();
     pthread_create(&thread, NULL, reduce_in_thread, NULL);
     pthread_join(thread, NULL);
     communicators();
@@ -173,10 +218,9 @@ static void tour(void)
 
 static void by_name(void)
 {
-    MPI_Message message;
-    MPI_Send(out, 1, MPI_INT, 1 - rank, 0, WORLD);
-    MPI_Mprobe(1 - rank, 0, WORLD, &message, MPI_STATUS_IGNORE); /* by name */
-    MPI_Mrecv(in, 1, MPI_INT, &message, MPI_STATUS_IGNORE);
+    MPI_Comm bridge;
+    MPI_Intercomm_create(MPI_COMM_SELF, 0, WORLD, 1 - rank, 0, &bridge); /* by name */
+    MPI_Barrier(bridge);
 }
 
 /* With a limit, no file of this rank's may grow, as on a full disk. */

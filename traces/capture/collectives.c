@@ -16,18 +16,10 @@
     { \
         struct recorder *recorder = recorder_enter(CALL_MPI_I##KIND, CALLER); \
         describe; \
-        commit_nonblocking(recorder); \
+        recorder_commit_nonblocking(recorder); \
         int code = PMPI_##nonblocking(LIST arguments, request); \
         return handles_leave_with_request(recorder, code, request, (struct handle){0}); \
     }
-
-static void commit_nonblocking(struct recorder *recorder)
-{
-    if (recorder != NULL) {
-        recorder->makes_request = true;
-        recorder_commit(recorder);
-    }
-}
 
 /* ---- Gathers, scatters and all-to-alls. ---- */
 
@@ -134,6 +126,37 @@ AMONG_ALL(Allgather, Iallgather, ALLGATHER, EVEN, EVEN)
 AMONG_ALL(Allgatherv, Iallgatherv, ALLGATHERV, EVEN, VARYING)
 AMONG_ALL(Alltoall, Ialltoall, ALLTOALL, EVEN, EVEN)
 AMONG_ALL(Alltoallv, Ialltoallv, ALLTOALLV, VARYING, VARYING)
+
+/* The datatype of an empty block is not read. */
+static void add_typed_side(struct recorder *recorder, const void *buffer, const int *counts,
+                           const int *displacements, const MPI_Datatype *datatypes, int size)
+{
+    int blocks = buffer != MPI_IN_PLACE ? size : 0;
+    handles_add_buffer(recorder, buffer);
+    recorder_add_array(recorder, counts, blocks);
+    recorder_add_array(recorder, displacements, blocks);
+    recorder_add(recorder, blocks);
+    if (blocks > 0 && (counts == NULL || datatypes == NULL)) {
+        recorder_give_up(recorder);
+        return;
+    }
+    for (int i = 0; i < blocks; i++) {
+        handles_add_datatype(recorder, counts[i] != 0 ? datatypes[i] : MPI_BYTE);
+    }
+}
+
+#define SENT_TYPED sendbuf, sendcounts, sdispls, sendtypes
+#define RECEIVED_TYPED recvbuf, recvcounts, rdispls, recvtypes
+
+COLLECTIVE(Alltoallw, Ialltoallw, ALLTOALLW,
+           (const void *sendbuf, const int sendcounts[], const int sdispls[],
+            const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[],
+            const int rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm),
+           (SENT_TYPED, RECEIVED_TYPED, comm), {
+               int size = handles_add_comm(recorder, comm).size;
+               add_typed_side(recorder, SENT_TYPED, size);
+               add_typed_side(recorder, RECEIVED_TYPED, size);
+           })
 
 /* ---- Reductions. ---- */
 

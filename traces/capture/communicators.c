@@ -32,6 +32,31 @@ int MPI_Comm_dup(MPI_Comm comm, MPI_Comm *newcomm)
     return leave_with_comm(recorder, PMPI_Comm_dup(comm, newcomm), newcomm, dimensions);
 }
 
+/* Hints do not change what a call means, so this is recorded as the plain one. */
+int MPI_Comm_dup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm)
+{
+    struct recorder *recorder = recorder_enter(CALL_MPI_COMM_DUP, CALLER);
+    int dimensions = handles_add_comm(recorder, comm).dimensions;
+    recorder_commit(recorder);
+    int code = PMPI_Comm_dup_with_info(comm, info, newcomm);
+    return leave_with_comm(recorder, code, newcomm, dimensions);
+}
+
+/* Both libraries give the handle at once, though nothing may be asked of it yet. */
+int MPI_Comm_idup(MPI_Comm comm, MPI_Comm *newcomm, MPI_Request *request)
+{
+    struct recorder *recorder = recorder_enter(CALL_MPI_COMM_IDUP, CALLER);
+    struct handle made = handles_add_comm(recorder, comm);
+    recorder_commit_nonblocking(recorder);
+    int code = PMPI_Comm_idup(comm, newcomm, request);
+    if (recorder != NULL && code == MPI_SUCCESS && recorder->name == NULL) {
+        made.key = KEY(*newcomm);
+        made.name = handles_next_name(recorder, HANDLE_COMM);
+        handles_define(HANDLE_COMM, made);
+    }
+    return handles_leave_with_request(recorder, code, request, (struct handle){0});
+}
+
 int MPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm *newcomm)
 {
     struct recorder *recorder = recorder_enter(CALL_MPI_COMM_SPLIT, CALLER);

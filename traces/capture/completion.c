@@ -19,13 +19,6 @@ static bool is_active(const struct handle *request)
     return request != NULL && request->name != 0 && !request->inactive;
 }
 
-static int64_t recorded_name(const struct recorder *recorder, const struct handle *request)
-{
-    bool own = call_object_thread(request->name) == recorder->thread;
-    return own ? (int64_t)(recorder->made[HANDLE_REQUEST] - call_object_ordinal(request->name))
-               : request->name;
-}
-
 static void hold(struct batch *batch, int index, MPI_Request handle, bool inactive_too)
 {
     struct handle *request = NULL;
@@ -35,7 +28,8 @@ static void hold(struct batch *batch, int index, MPI_Request handle, bool inacti
         batch->any_active = true;
     }
     bool named = is_active(request) || (inactive_too && request != NULL && request->name != 0);
-    recorder_add(batch->recorder, named ? recorded_name(batch->recorder, request) : 0);
+    recorder_add(batch->recorder,
+                 named ? handles_recorded_name(batch->recorder, HANDLE_REQUEST, request->name) : 0);
     batch->any_active |= named;
     batch->held[index] = request;
 }
@@ -254,11 +248,21 @@ static void start_all(const struct batch *batch)
     }
 }
 
+static int settle_buffered(const struct batch *batch, int code)
+{
+    for (int i = 0; succeeded(batch, code) && i < batch->count; i++) {
+        if (batch->held[i] != NULL && batch->held[i]->buffered) {
+            handles_settle_buffered(batch->recorder, batch->held[i]);
+        }
+    }
+    return code;
+}
+
 int MPI_Start(MPI_Request *request)
 {
     struct batch batch = enter(CALL_MPI_START, CALLER, 1, request, MPI_STATUS_IGNORE);
     start_all(&batch);
-    return leave(&batch, request, PMPI_Start(request));
+    return leave(&batch, request, settle_buffered(&batch, PMPI_Start(request)));
 }
 
 /* A replay cannot start a null request, so those that it does without are left out of the list. */
@@ -284,7 +288,7 @@ int MPI_Startall(int count, MPI_Request requests[])
         drop_null_names(batch.recorder);
     }
     start_all(&batch);
-    return leave(&batch, requests, PMPI_Startall(count, requests));
+    return leave(&batch, requests, settle_buffered(&batch, PMPI_Startall(count, requests)));
 }
 
 /* Both libraries settle the cancelling of a receive at once. */

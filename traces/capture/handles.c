@@ -76,6 +76,12 @@ int64_t handles_next_name(struct recorder *recorder, enum handle_kind kind)
     return call_object_name(recorder->thread, recorder->made[kind]++);
 }
 
+int64_t handles_recorded_name(const struct recorder *recorder, enum handle_kind kind, int64_t name)
+{
+    bool own = call_object_thread(name) == recorder->thread;
+    return own ? (int64_t)(recorder->made[kind] - call_object_ordinal(name)) : name;
+}
+
 void handles_add_freed(struct recorder *recorder, enum handle_kind kind, uint64_t key)
 {
     if (call_object_thread(look_up(kind, key).name) < 0) {
@@ -264,12 +270,25 @@ int64_t handles_add_datatype(struct recorder *recorder, MPI_Datatype datatype)
 
 /* ---- Requests. ---- */
 
+void handles_settle_buffered(struct recorder *recorder, struct handle *request)
+{
+    if (request->name != 0) {
+        int64_t name = handles_recorded_name(recorder, HANDLE_REQUEST, request->name);
+        recorder_insert(recorder, CALL_MPI_WAIT, (int64_t[]){0, name}, 2);
+    }
+    request->inactive = true;
+}
+
 int handles_leave_with_request(struct recorder *recorder, int code, const MPI_Request *request,
                                struct handle details)
 {
     if (recorder != NULL && code == MPI_SUCCESS && recorder->name == NULL) {
         details.key = KEY(*request);
         details.name = recorder->makes_request ? handles_next_name(recorder, HANDLE_REQUEST) : 0;
+        if (details.buffered && !details.persistent) {
+            handles_settle_buffered(recorder, &details);
+            details.name = 0;
+        }
         handles_define(HANDLE_REQUEST, details);
     }
     return recorder_leave(recorder, code);

@@ -19,12 +19,16 @@ struct handle {
     int dimensions;   /* Of a Cartesian one. */
     int64_t wildcard; /* Of a request: its thread and ordinal among wildcard receives, or 0. */
     bool persistent, inactive, has_wildcard;
+    bool buffered; /* A replay completes it as soon as it has started. */
 };
 
 void handles_init(void);
 
 /* The name of the next object of that kind. `recorder` is not NULL. */
 int64_t handles_next_name(struct recorder *recorder, enum handle_kind kind);
+
+/* How an argument names a request or a message: by its age, if it is the thread's own. */
+int64_t handles_recorded_name(const struct recorder *recorder, enum handle_kind kind, int64_t name);
 
 /* Copies `handle` into the table. Only a request joins others of its key; the rest replace them. */
 void handles_define(enum handle_kind kind, struct handle handle);
@@ -50,6 +54,10 @@ int64_t handles_add_datatype(struct recorder *recorder, MPI_Datatype datatype);
 /* Notes the request that the current call has made, if `code` is success, and leaves the call. */
 int handles_leave_with_request(struct recorder *recorder, int code, const MPI_Request *request,
                                struct handle details);
+
+/* In a replay a buffered send is complete from the start, whenever the library's was. So it is
+ * waited for at once, and the program's own waits and tests leave it out. */
+void handles_settle_buffered(struct recorder *recorder, struct handle *request);
 
 /* Names the next wildcard receive, and records what one matched. */
 int64_t handles_next_wildcard(struct recorder *recorder);

@@ -1,4 +1,6 @@
 /* Sends, receives and probes. */
+#include <stdlib.h>
+
 #include "engine/base/memory.h"
 #include "traces/capture/handles.h"
 
@@ -55,6 +57,13 @@ BLOCKING_SEND(MPI_Ssend, CALL_MPI_SSEND)
 BLOCKING_SEND(MPI_Bsend, CALL_MPI_BSEND)
 BLOCKING_SEND(MPI_Rsend, CALL_MPI_RSEND)
 
+static struct handle describe_send(enum call_kind kind, bool lasts)
+{
+    return (struct handle){.persistent = lasts,
+                           .inactive = lasts,
+                           .buffered = kind == CALL_MPI_IBSEND || kind == CALL_MPI_BSEND_INIT};
+}
+
 #define REQUESTED_SEND(function, kind, lasts) \
     int function(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, \
                  MPI_Comm comm, MPI_Request *request) \
@@ -62,15 +71,16 @@ BLOCKING_SEND(MPI_Rsend, CALL_MPI_RSEND)
         struct recorder *recorder = \
             begin_transfer(kind, CALLER, buf, count, datatype, dest, tag, comm, true); \
         int code = P##function(buf, count, datatype, dest, tag, comm, request); \
-        return handles_leave_with_request( \
-            recorder, code, request, (struct handle){.persistent = lasts, .inactive = lasts}); \
+        return handles_leave_with_request(recorder, code, request, describe_send(kind, lasts)); \
     }
 
 REQUESTED_SEND(MPI_Isend, CALL_MPI_ISEND, false)
 REQUESTED_SEND(MPI_Issend, CALL_MPI_ISSEND, false)
+REQUESTED_SEND(MPI_Ibsend, CALL_MPI_IBSEND, false)
 REQUESTED_SEND(MPI_Irsend, CALL_MPI_IRSEND, false)
 REQUESTED_SEND(MPI_Send_init, CALL_MPI_SEND_INIT, true)
 REQUESTED_SEND(MPI_Ssend_init, CALL_MPI_SSEND_INIT, true)
+REQUESTED_SEND(MPI_Bsend_init, CALL_MPI_BSEND_INIT, true)
 REQUESTED_SEND(MPI_Rsend_init, CALL_MPI_RSEND_INIT, true)
 
 int MPI_Buffer_attach(void *buffer, int size)
@@ -217,12 +227,74 @@ int MPI_Iprobe(int source, int tag, MPI_Comm comm, int *flag, MPI_Status *status
     return leave_poll(recorder, PMPI_Iprobe(source, tag, comm, flag, seen), flag, seen);
 }
 
-/* Only by name, but as a poll. */
+/* ---- Matched probes and receives. Those of MPI_PROC_NULL are left out. ---- */
+
+static void name_message(struct recorder *recorder, const MPI_Message *message)
+{
+    if (recorder != NULL && recorder->name == NULL) {
+        handles_define(
+            HANDLE_MESSAGE,
+            (struct handle){.key = KEY(*message), handles_next_name(recorder, HANDLE_MESSAGE)});
+    }
+}
+
+int MPI_Mprobe(int source, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *status)
+{
+    MPI_Status own, *seen = visible(status, &own);
+    struct recorder *recorder = enter_probe(CALL_MPI_MPROBE, CALLER, source, tag, comm);
+    recorder_commit(recorder);
+    int code = PMPI_Mprobe(source, tag, comm, message, seen);
+    if (code == MPI_SUCCESS) {
+        recorder_found(recorder, 0, seen->MPI_SOURCE, seen->MPI_TAG);
+        name_message(recorder, message);
+    }
+    return recorder_leave(recorder, code);
+}
+
 int MPI_Improbe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *message,
                 MPI_Status *status)
 {
     MPI_Status own, *seen = visible(status, &own);
     struct recorder *recorder = enter_probe(CALL_MPI_IMPROBE, CALLER, source, tag, comm);
-    recorder_give_up(recorder);
-    return leave_poll(recorder, PMPI_Improbe(source, tag, comm, flag, message, seen), flag, seen);
+    int code = PMPI_Improbe(source, tag, comm, flag, message, seen);
+    if (code == MPI_SUCCESS && *flag) {
+        name_message(recorder, message);
+    }
+    return leave_poll(recorder, code, flag, seen);
+}
+
+static struct recorder *begin_matched(enum call_kind kind, const void *caller, const void *buffer,
+                                      int count, MPI_Datatype datatype, const MPI_Message *message)
+{
+    struct recorder *recorder = recorder_enter(kind, caller);
+    if (recorder == NULL || message == NULL || *message == MPI_MESSAGE_NO_PROC) {
+        return recorder;
+    }
+    struct handle *probed = handles_take(HANDLE_MESSAGE, KEY(*message));
+    if (probed == NULL) {
+        recorder_give_up(recorder);
+    } else {
+        recorder_add(recorder, handles_recorded_name(recorder, HANDLE_MESSAGE, probed->name));
+    }
+    free(probed);
+    add_data(recorder, buffer, count, datatype);
+    recorder->makes_request = kind == CALL_MPI_IMRECV;
+    recorder_commit(recorder);
+    return recorder;
+}
+
+int MPI_Mrecv(void *buf, int count, MPI_Datatype datatype, MPI_Message *message, MPI_Status *status)
+{
+    struct recorder *recorder =
+        begin_matched(CALL_MPI_MRECV, CALLER, buf, count, datatype, message);
+    return recorder_leave(recorder, PMPI_Mrecv(buf, count, datatype, message, status));
+}
+
+int MPI_Imrecv(void *buf, int count, MPI_Datatype datatype, MPI_Message *message,
+               MPI_Request *request)
+{
+    struct recorder *recorder =
+        begin_matched(CALL_MPI_IMRECV, CALLER, buf, count, datatype, message);
+    int code = PMPI_Imrecv(buf, count, datatype, message, request);
+    return handles_leave_with_request(recorder, code, request, (struct handle){0});
 }

@@ -273,6 +273,14 @@ void recorder_commit(struct recorder *recorder)
     }
 }
 
+void recorder_commit_nonblocking(struct recorder *recorder)
+{
+    if (recorder != NULL) {
+        recorder->makes_request = true;
+        recorder_commit(recorder);
+    }
+}
+
 void recorder_retract(struct recorder *recorder)
 {
     if (recorder != NULL && recorder->name == NULL) {

@@ -19,6 +19,7 @@ enum handle_kind {
     HANDLE_DATATYPE,
     HANDLE_OP,
     HANDLE_REQUEST,
+    HANDLE_MESSAGE,
     HANDLE_KINDS
 };
 
@@ -63,6 +64,7 @@ void recorder_give_up(struct recorder *recorder);
 
 /* Before a call that may block. */
 void recorder_commit(struct recorder *recorder);
+void recorder_commit_nonblocking(struct recorder *recorder); /* It makes a request. */
 void recorder_retract(struct recorder *recorder);
 
 /* After a test or probe that found nothing. It is logged once until the thread makes another kind
