@@ -131,7 +131,10 @@ static const char *symbol_of(const struct writing *writing, const struct field *
                              int64_t value)
 {
     const struct form *form = form_of(writing->call->call.kind);
-    if ((field->letter == 'd' || field->letter == 's') && value == SCRIPT_PROC_NULL) {
+    if (field->letter == 'p' && value == SCRIPT_ROOT) {
+        return "MPI_ROOT";
+    }
+    if (strchr("dsp", field->letter) != NULL && value == SCRIPT_PROC_NULL) {
         return "MPI_PROC_NULL";
     }
     if (field->letter == 's' && value == SCRIPT_ANY_SOURCE) {
@@ -203,7 +206,7 @@ static int64_t count_elements(struct writing *writing, const struct field *count
     const int64_t *arguments = writing->call->call.arguments;
     int64_t end = 0;
     for (size_t i = 0; i < counts->count; i++) {
-        bool displaced = counts[1].letter == 'V' && i < counts[1].count;
+        bool displaced = form_is_array(counts[1].letter) && i < counts[1].count;
         int64_t start = displaced ? arguments[counts[1].at + i] : end;
         if (start < 0) {
             refuse(writing, " with a negative displacement");
@@ -211,6 +214,18 @@ static int64_t count_elements(struct writing *writing, const struct field *count
         end = start + arguments[counts->at + i] > end ? start + arguments[counts->at + i] : end;
     }
     return end;
+}
+
+/* A rank may have one neighbour several times over. */
+static int64_t count_blocks(const struct writing *writing)
+{
+    const struct team *team = writing->call->origin->team;
+    size_t blocks = writing->emitter->draft->rank_count;
+    if (team != NULL) {
+        size_t edges = max_size(team->sources.count, team->destinations.count);
+        blocks = max_size(blocks, max_size(edges, 2 * team->dimension_count));
+    }
+    return (int64_t)blocks;
 }
 
 /* `code` is "@PNT" or "#PNT". */
@@ -225,7 +240,7 @@ static void add_buffer(struct writing *writing, const char *code)
     } else if (place->region == 0) {
         text_add(&writing->out, "NULL");
     } else {
-        int64_t blocks = code[0] == '#' ? writing->emitter->draft->rank_count : 1;
+        int64_t blocks = code[0] == '#' ? count_blocks(writing) : 1;
         text_add(&writing->out, "buffer(%" PRId64 ", ",
                  blocks * count_elements(writing, &writing->fields[code[2] - '0']));
         add_field(writing, &writing->fields[code[3] - '0']);

@@ -3,6 +3,7 @@
 #include "replay/search/shrink_draft.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "engine/base/memory.h"
 
@@ -133,7 +134,43 @@ static int64_t new_peer(const struct drafting *drafting, struct field field)
         return SCRIPT_PROC_NULL;
     }
     bool constant = member == INT64_MAX || (given == SCRIPT_ANY_SOURCE && !is_pinned(drafting));
-    return constant ? given : renumber(drafting->draft, step->team, member);
+    return constant ? given : renumber(drafting->draft, step_peers(step, field.letter), member);
+}
+
+/* The neighbours that a neighbourhood collective's array has an element for. */
+static struct neighbours neighbours_of(const struct step *step, struct field field)
+{
+    struct field fields[FORM_MAX_FIELDS];
+    form_split(&step->call, fields);
+    return form_is_array(fields[1].letter) && field.at <= fields[3].at ? step->team->destinations
+                                                                       : step->team->sources;
+}
+
+/* An array loses its element for each member that goes. */
+static bool element_stays(const struct draft *draft, const struct step *step, struct field field,
+                          size_t i)
+{
+    const int64_t *element = &step->call.arguments[field.at + i];
+    enum call_kind kind = step->call.kind;
+    if (field.letter == 'V' || field.letter == 'W') {
+        bool local = kind == CALL_MPI_REDUCE_SCATTER || kind == CALL_MPI_IREDUCE_SCATTER;
+        return member_stays(draft, local ? step->team : team_peers(step->team), (int64_t)i);
+    }
+    if (field.letter == 'M') {
+        return member_stays(draft, step->team, *element);
+    }
+    if (!form_is_array(field.letter) || step->team == NULL) {
+        return true;
+    }
+    if (step->form->role == ROLE_GRAPH) { /* Weights follow their ranks. */
+        return field.at <= field.count ||
+               member_stays(draft, step->team, *(element - field.count - 1));
+    }
+    if (kind >= CALL_MPI_NEIGHBOR_ALLGATHER && kind <= CALL_MPI_INEIGHBOR_ALLTOALLW) {
+        struct neighbours neighbours = neighbours_of(step, field);
+        return i >= neighbours.count || member_stays(draft, step->team, neighbours.members[i]);
+    }
+    return true;
 }
 
 static void put_element(struct drafting *drafting, struct field field, size_t i)
@@ -141,14 +178,12 @@ static void put_element(struct drafting *drafting, struct field field, size_t i)
     const struct draft *draft = drafting->draft;
     const struct step *step = drafting->step;
     int64_t value = step->call.arguments[field.at + i];
-    if (((field.letter == 'V' || field.letter == 'W') &&
-         !member_stays(draft, step->team, (int64_t)i)) ||
-        (field.letter == 'M' && !member_stays(draft, step->team, value))) {
+    if (!element_stays(draft, step, field, i)) {
         return;
     }
     if (form_object_kind(field.letter) >= 0) {
         put_object(drafting, field, field.at + i);
-    } else if (field.letter == 'd' || field.letter == 's' || field.letter == 'p') {
+    } else if (strchr("dspl", field.letter) != NULL) {
         put(drafting, new_peer(drafting, field));
     } else if (field.letter == 'h') {
         put(drafting,

@@ -93,6 +93,8 @@ static const struct form forms[] = {
     {"MPI_Recv_init", ROLE_PERSISTENT, "citsi", .makes = 'r', .becomes = "MPI_Irecv"},
     {"MPI_Start", ROLE_START, "r", .in_c = NULL},
     {"MPI_Startall", ROLE_START, "nR", .in_c = NULL},
+    {"MPI_Grequest_start", ROLE_GENERALISED, "", .makes = 'r', .becomes = "MPI_Irecv"},
+    {"MPI_Grequest_complete", ROLE_GENERALISED, "r", .becomes = "MPI_Send"},
 
     /* Completion. */
     {"MPI_Wait", ROLE_WAIT, "r", .in_c = "&$0, MPI_STATUS_IGNORE"},
@@ -130,10 +132,12 @@ static const struct form forms[] = {
     {"MPI_Exscan", ROLE_COLLECTIVE, "cito", .in_c = "@012, @112, $1, $2, $3, $0"},
     {"MPI_Reduce_scatter", ROLE_COLLECTIVE, "cVto", .in_c = "@012, @112, $1, $2, $3, $0"},
     {"MPI_Reduce_scatter_block", ROLE_COLLECTIVE, "cito", .in_c = "#012, #112, $1, $2, $3, $0"},
-    {"MPI_Neighbor_allgather", ROLE_COLLECTIVE, "citit", .in_c = NULL},
-    {"MPI_Neighbor_allgatherv", ROLE_COLLECTIVE, "citIIt", .in_c = NULL},
-    {"MPI_Neighbor_alltoall", ROLE_COLLECTIVE, "citit", .in_c = NULL},
-    {"MPI_Neighbor_alltoallv", ROLE_COLLECTIVE, "cIItIIt", .in_c = NULL},
+    {"MPI_Neighbor_allgather", ROLE_COLLECTIVE, "citit", .in_c = "@012, $1, $2, #134, $3, $4, $0"},
+    {"MPI_Neighbor_allgatherv", ROLE_COLLECTIVE, "citIIt",
+     .in_c = "@012, $1, $2, @135, $3, $4, $5, $0"},
+    {"MPI_Neighbor_alltoall", ROLE_COLLECTIVE, "citit", .in_c = "#012, $1, $2, #134, $3, $4, $0"},
+    {"MPI_Neighbor_alltoallv", ROLE_COLLECTIVE, "cIItIIt",
+     .in_c = "@013, $1, $2, $3, @146, $4, $5, $6, $0"},
     {"MPI_Neighbor_alltoallw", ROLE_COLLECTIVE, "cIATIAT", .in_c = NULL},
 
     /* Communicators and groups. */
@@ -146,8 +150,13 @@ static const struct form forms[] = {
     {"MPI_Cart_sub", ROLE_SUBGRID, "cI", .makes = 'c', .in_c = "$0, $1, ^"},
     {"MPI_Comm_create", ROLE_CREATE, "cg", .makes = 'c', .in_c = "$0, $1, ^"},
     {"MPI_Comm_create_group", ROLE_CREATE_IN_GROUP, "cgi", .makes = 'c', .in_c = "$0, $1, $2, ^"},
+    {"MPI_Intercomm_create", ROLE_BRIDGE, "cpcli", .makes = 'c', .in_c = "$0, $1, $2, $3, $4, ^"},
+    {"MPI_Intercomm_merge", ROLE_MERGE, "ci", .makes = 'c', .in_c = "$0, $1, ^"},
+    {"MPI_Dist_graph_create_adjacent", ROLE_GRAPH, "cnMInMIifi", .makes = 'c',
+     .in_c = "$0, $1, $2, MPI_UNWEIGHTED, $4, $5, MPI_UNWEIGHTED, $8, $9, ^"},
     {"MPI_Comm_free", ROLE_COLLECTIVE, "c", .in_c = "&$0"},
     {"MPI_Comm_group", ROLE_GROUP_OF, "c", .makes = 'g', .in_c = "$0, ^"},
+    {"MPI_Comm_remote_group", ROLE_GROUP_OF, "c", .makes = 'g', .in_c = "$0, ^"},
     {"MPI_Group_incl", ROLE_GROUP_INCL, "gnM", .makes = 'g', .in_c = "$0, $1, $2, ^"},
     {"MPI_Group_excl", ROLE_GROUP_EXCL, "gnM", .makes = 'g', .in_c = "$0, $1, $2, ^"},
     {"MPI_Group_range_incl", ROLE_GROUP_RANGES, "giI", .makes = 'g', .becomes = "MPI_Group_incl"},
@@ -158,7 +167,7 @@ static const struct form forms[] = {
     {"MPI_Group_free", ROLE_LOCAL, "g", .in_c = "&$0"},
 };
 
-/* Calls that only ask, compute or label. What an attribute's callback did is in the calls. */
+/* Calls that only ask, compute or label. What a callback did is in the calls. */
 static const char *const noises[] = {
     "clock_gettime", "random", "MPI_Initialized", "MPI_Finalized", "MPI_Query_thread",
     "MPI_Is_thread_main", "MPI_Get_version", "MPI_Get_processor_name", "MPI_Wtime", "MPI_Wtick",
@@ -173,7 +182,7 @@ static const char *const noises[] = {
     "MPI_Comm_test_inter", "MPI_Comm_remote_size", "MPI_Comm_get_attr", "MPI_Topo_test",
     "MPI_Dist_graph_neighbors_count", "MPI_Dist_graph_neighbors", "MPI_Cartdim_get", "MPI_Cart_get",
     "MPI_Cart_coords", "MPI_Cart_rank", "MPI_Cart_shift", "MPI_Dims_create", "MPI_Reduce_local",
-    "MPI_Op_commutative",
+    "MPI_Op_commutative", "return from a callback",
     "MPI_Comm_create_keyval", "MPI_Comm_free_keyval", "MPI_Comm_set_attr", "MPI_Comm_delete_attr",
 };
 /* clang-format on */

@@ -15,6 +15,7 @@ enum role {
     ROLE_PROBE,
     ROLE_PERSISTENT,
     ROLE_START,
+    ROLE_GENERALISED, /* Becomes one end of an empty message to the rank itself. */
 
     /* These follow their requests. */
     ROLE_WAIT,
@@ -26,7 +27,10 @@ enum role {
 
     /* These are collective. */
     ROLE_COLLECTIVE,
+    ROLE_BRIDGE,
+    ROLE_MERGE,
     ROLE_DUP,
+    ROLE_GRAPH,
     ROLE_SPLIT,
     ROLE_SPLIT_BY_HOST,
     ROLE_GRID,
@@ -51,14 +55,14 @@ enum {
 
 /* `letters` has one for each recorded parameter: a letter of FORM_OBJECTS, or
  *     i  a number     d  a destination     s  a source; a tag follows either     p  a root
- *     h  a thread     n  the length of the next array
+ *     h  a thread     n  the length of the next array     l  the other group's leader
  * and for an array
  *     I  numbers      V  a number for each member     R  requests     M  ranks in a group
  *     T  datatypes    W  a datatype for each member     A  addresses
  *
  * `in_c` is the call's arguments in C, or NULL if it cannot be written:
  *     $N    parameter N                ^     where the object that it makes goes
- *     @PNT  buffer P, for N of type T  #PNT  the same for each rank */
+ *     @PNT  buffer P, for N of type T  #PNT  the same for each rank or neighbour */
 struct form {
     const char *name;
     enum role role;

@@ -89,8 +89,7 @@ static char guess_what_it_makes(enum call_kind kind)
     static const struct {
         const char *pointer;
         char letter;
-    } outputs[] = {{"newcomm", 'c'},  {"newintercomm", 'c'}, {"newintracomm", 'c'}, {"group", 'g'},
-                   {"newgroup", 'g'}, {"newtype", 't'},      {"query_fn", 'r'}};
+    } outputs[] = {{"newcomm", 'c'}, {"group", 'g'}, {"newgroup", 'g'}, {"newtype", 't'}};
     int length = 0;
     const char *name = NULL;
     for (size_t number = 0; (name = call_pointer_name(kind, number, &length)) != NULL; number++) {
@@ -114,12 +113,11 @@ static void add_companion(struct linker *linker, struct step *step)
     pointers_add(&step->strand->made[form_object_kind('r')], request);
 }
 
-/* Attributes are left out, and so the returns from their callbacks are too. */
+/* No callback is left to return from. */
 static bool is_a_step(struct linker *linker, struct step *step)
 {
-    linker->has_callbacks |= step->call.kind == CALL_MPI_GREQUEST_START;
     if (step->call.kind == CALL_MPI_CALLBACK_RETURN) {
-        return linker->has_callbacks;
+        return false;
     }
     if (step->call.kind == CALL_SLEEP) {
         return step->call.arguments[0] > 0;
@@ -128,10 +126,16 @@ static bool is_a_step(struct linker *linker, struct step *step)
                                          : step->form->role != ROLE_PERSISTENT;
 }
 
+static bool divides_two_groups(const struct step *step)
+{
+    return step->team != NULL && step->team->remote != NULL && form_is_collective(step->form) &&
+           step->form->role > ROLE_DUP;
+}
+
 static void add_plain(struct linker *linker, struct step *step)
 {
     enum role role = step->form->role;
-    if (form_is_collective(step->form) && step->team != NULL) {
+    if (form_is_collective(step->form) && step->team != NULL && !divides_two_groups(step)) {
         teams_add_collective(linker, step);
     } else if (role >= ROLE_GROUP_OF && step->team != NULL) {
         teams_add_group(linker, step);
@@ -151,7 +155,7 @@ static void take(struct linker *linker, struct step *step, bool understood)
     struct strand *strand = step->strand;
     enum role role = step->form->role;
     strand->next_recorded++;
-    step->opaque = step->opaque || role == ROLE_UNKNOWN || !understood;
+    step->opaque = step->opaque || role == ROLE_UNKNOWN || !understood || divides_two_groups(step);
     step->makes = step->form->makes;
     if (role == ROLE_UNKNOWN) {
         step->makes = guess_what_it_makes(step->call.kind);
@@ -162,6 +166,8 @@ static void take(struct linker *linker, struct step *step, bool understood)
         polls_add_probe(linker, step);
     } else if (role == ROLE_START) {
         polls_add_start(linker, step);
+    } else if (role == ROLE_GENERALISED) {
+        polls_add_generalised(linker, step);
     } else {
         add_plain(linker, step);
     }

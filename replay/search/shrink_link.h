@@ -20,7 +20,6 @@ struct meeting {
 struct linker {
     struct script *script;
     const struct team *world;
-    bool has_callbacks; /* Of generalised requests. */
     struct map meetings;
     struct map counters;
     struct pointers probes;
@@ -37,6 +36,7 @@ void link_add(struct linker *linker, struct step *step);
 void polls_add_completion(struct linker *linker, struct step *step);
 void polls_add_probe(struct linker *linker, struct step *step);
 void polls_add_start(struct linker *linker, struct step *step);
+void polls_add_generalised(struct linker *linker, struct step *step);
 
 /* At the end of a thread: the polls that it was still repeating. */
 void polls_add_idle(struct linker *linker, struct strand *strand);
@@ -51,6 +51,11 @@ const struct team *teams_named(struct linker *linker, const struct step *step, s
 
 void teams_add_collective(struct linker *linker, struct step *step);
 void teams_add_group(struct linker *linker, struct step *step);
+
+/* ---- shrink_bridges.c: each takes a meeting that every member has come to. ---- */
+
+void bridges_join(struct linker *linker, struct meeting *group);
+void bridges_merge(struct linker *linker, const struct meeting *both, uint64_t id);
 
 /* ---- shrink_units.c ---- */
 

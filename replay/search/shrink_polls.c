@@ -8,7 +8,9 @@
 #include "traces/records.h"
 
 enum {
-    IDLE_POLL_LIMIT = 16 /* As many as the player repeats. */
+    IDLE_POLL_LIMIT = 16, /* As many as the player repeats. */
+    HIGHEST_TAG = 32767,  /* That every MPI has. */
+    GENERALISED_TAGS = 16384,
 };
 
 static bool is_last(const struct step *step)
@@ -136,6 +138,32 @@ void polls_add_start(struct linker *linker, struct step *step)
     }
 }
 
+/* The message's tag tells it from the rank's others, and from most that a program would send. */
+void polls_add_generalised(struct linker *linker, struct step *step)
+{
+    bool starts = step->call.kind == CALL_MPI_GREQUEST_START;
+    const struct step *start = starts ? NULL : step->makers[1];
+    if (!starts && (start == NULL || !start->generalised)) {
+        step->opaque = true;
+        link_add(linker, step);
+        return;
+    }
+    uint64_t key = hash_mix(CALL_MPI_GREQUEST_START, step->strand->rank);
+    int64_t tag = starts ? HIGHEST_TAG - (int64_t)(units_count(linker, key) % GENERALISED_TAGS)
+                         : start->call.arguments[5];
+    int64_t arguments[] = {0, CALL_COMM_SELF, 0, SCRIPT_BYTE, 0, tag};
+    struct call call = {form_kind_named(step->form->becomes), step->call.site,
+                        .arguments = arguments, ARRAY_LENGTH(arguments), .place_count = 1};
+    const struct step *message = script_new_step(linker->script, step->strand, &call);
+    step->call = message->call;
+    step->form = message->form;
+    step->makers = message->makers;
+    step->generalised = starts;
+    step->team = teams_named(linker, step, 1, 'c');
+    units_add_message(linker, step);
+    link_add(linker, step);
+}
+
 /* Leaves the step with only the requests that are under way, and returns whether it has any. */
 static bool keep_active(struct step *step, struct field requests)
 {
@@ -237,6 +265,9 @@ static void add_picked(struct linker *linker, struct step *step, struct field re
 static void add_cancel(struct linker *linker, struct step *step)
 {
     struct step *request = step->makers[1];
+    if (request->generalised) { /* That only runs a callback. */
+        return;
+    }
     request->cancelled = !is_instant(request) && next_found(step->strand, &(uint64_t){1}) != NULL;
     if (request->cancelled || request->opaque || is_last(step)) {
         link_add(linker, step);

@@ -15,7 +15,9 @@ enum {
     SCRIPT_PROC_NULL = -1,
     SCRIPT_ANY_SOURCE = -2,
     SCRIPT_ANY_TAG = -1,
+    SCRIPT_ROOT = -3,
     SCRIPT_UNDEFINED = -32766,
+    SCRIPT_BYTE = 0x4c00010d,
 };
 
 /* A growing array. All zeroes is empty. */
@@ -33,6 +35,12 @@ static inline void *pointers_last(const struct pointers *list)
     return list->count > 0 ? list->items[list->count - 1] : NULL;
 }
 
+/* One rank's neighbours in a graph, as members of its team. */
+struct neighbours {
+    const int64_t *members;
+    size_t count;
+};
+
 /* The members of a communicator or group. */
 struct team {
     uint64_t id; /* The same on every member, for a communicator. */
@@ -40,7 +48,15 @@ struct team {
     const uint32_t *ranks;
     const int64_t *dimensions; /* Of a grid. */
     size_t dimension_count;
+    const struct team *remote; /* The other group of an inter-communicator. */
+    struct neighbours sources, destinations;
 };
+
+/* Those whom a peer or a root names. */
+static inline const struct team *team_peers(const struct team *team)
+{
+    return team != NULL && team->remote != NULL ? team->remote : team;
+}
 
 /* Where a rank of the job is in the team, or -1. */
 int64_t team_find(const struct team *team, int64_t rank);
@@ -61,10 +77,12 @@ struct step {
     struct pointers followers; /* Its waits, and the like. */
     struct step *needs;        /* Such as the send that a probe saw. */
     struct step *started;      /* Of a persistent request: its latest start. */
+    bool generalised;          /* It stands for the start of such a request. */
     struct strand *child;
     const struct team *team, *made;
-    int64_t color; /* With which a split would make `made`. */
-    char makes;    /* As its form does, unless it made nothing. */
+    const struct team *bridge; /* Through which a leader reaches the other group's. */
+    int64_t color;             /* With which a split would make `made`. */
+    char makes;                /* As its form does, unless it made nothing. */
 
     bool matched; /* A wildcard, which took this source and tag. */
     int64_t source, tag;
@@ -115,6 +133,12 @@ bool script_load(struct script *script, const struct trace *trace, struct hangar
 void script_free(struct script *script);
 
 struct strand *script_strand(const struct script *script, int64_t rank, int64_t id);
+
+/* The team whose member a peer, root or leader field names. */
+static inline const struct team *step_peers(const struct step *step, char letter)
+{
+    return team_peers(letter == 'l' ? step->bridge : step->team);
+}
 
 /* ---- For the files that make a script. ---- */
 

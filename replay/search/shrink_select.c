@@ -70,7 +70,8 @@ int64_t selection_peer(const struct selection *selection, const struct step *ste
     const bool *kept = selection->kept[ASPECT_RANKS];
     bool took = field.letter == 's' && step->matched;
     int64_t member = took ? step->source : step->call.arguments[field.at];
-    int64_t rank = team_member(step->team, member);
+    const struct team *peers = step_peers(step, field.letter);
+    int64_t rank = team_member(peers, member);
     if (rank < 0 || kept[rank]) {
         return member < 0 ? INT64_MAX : member;
     }
@@ -81,7 +82,7 @@ int64_t selection_peer(const struct selection *selection, const struct step *ste
          hops++) {
         rank = selection->awaited[rank];
     }
-    return rank >= 0 && kept[rank] ? team_find(step->team, rank) : -1;
+    return rank >= 0 && kept[rank] ? team_find(peers, rank) : -1;
 }
 
 /* A call whose every peer is gone, or whose root is, goes too. */

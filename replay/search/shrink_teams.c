@@ -116,6 +116,9 @@ static size_t combine(const struct step *step, const struct team *other, uint32_
 
 void teams_add_group(struct linker *linker, struct step *step)
 {
+    if (step->call.kind == CALL_MPI_COMM_REMOTE_GROUP) {
+        step->team = team_peers(step->team);
+    }
     bool paired = step->form->role == ROLE_GROUP_PAIR;
     const struct team *other = paired ? teams_named(linker, step, 2, 'g') : step->team;
     if (other == NULL) {
@@ -167,8 +170,10 @@ static int64_t color_of(const struct script *script, const struct step *step)
         return grid_color(step, (uint64_t)team_find(step->team, rank));
     case ROLE_SUBGRID:
         return subgrid_color(step, (uint64_t)team_find(step->team, rank));
-    default:
+    case ROLE_SPLIT:
         return given;
+    default:
+        return 0;
     }
 }
 
@@ -230,12 +235,40 @@ static uint64_t mix_members(uint64_t hash, const struct team *team)
     return hash;
 }
 
+static void give_neighbours(const struct step *step, struct team *team)
+{
+    struct field fields[FORM_MAX_FIELDS];
+    form_split(&step->call, fields);
+    team->sources = (struct neighbours){step->call.arguments + fields[2].at, fields[2].count};
+    team->destinations = (struct neighbours){step->call.arguments + fields[5].at, fields[5].count};
+}
+
+static size_t count_members(const struct team *team)
+{
+    return team->size + (team->remote != NULL ? team->remote->size : 0);
+}
+
+static void finish_meeting(struct linker *linker, struct meeting *meeting, enum role role,
+                           uint64_t key)
+{
+    if (role == ROLE_BRIDGE) {
+        bridges_join(linker, meeting);
+    } else if (role == ROLE_MERGE) {
+        bridges_merge(linker, meeting, key);
+    } else {
+        finish_split(linker->script, &meeting->givers, key);
+    }
+}
+
 static void copy_team(struct script *script, struct step *step, const struct team *members,
                       uint64_t key)
 {
     struct team *team = script_alloc(script, 1, sizeof(*team));
     *team = *members;
-    team->id = mix_members(key, members);
+    team->id = members->remote != NULL ? key : mix_members(key, members);
+    if (step->form->role == ROLE_GRAPH) {
+        give_neighbours(step, team);
+    }
     step->made = team;
     if (team_find(members, step->strand->rank) < 0) {
         step->makes = 0;
@@ -257,9 +290,10 @@ void teams_add_collective(struct linker *linker, struct step *step)
     }
     key = hash_mix(key, units_count(linker, hash_mix(key, step->strand->rank)));
     struct meeting *meeting = units_meeting(linker, key);
-    meeting->expected = max_size(1, (role == ROLE_CREATE_IN_GROUP ? members : step->team)->size);
+    meeting->expected =
+        max_size(1, count_members(role == ROLE_CREATE_IN_GROUP ? members : step->team));
     pointers_add(&meeting->givers, step);
-    if (role == ROLE_DUP || role >= ROLE_CREATE) {
+    if (role == ROLE_DUP || role == ROLE_GRAPH || role >= ROLE_CREATE) {
         copy_team(linker->script, step, members, key);
     } else if (role != ROLE_COLLECTIVE) {
         step->color = color_of(linker->script, step);
@@ -267,7 +301,7 @@ void teams_add_collective(struct linker *linker, struct step *step)
             step->makes = 0;
         }
         if (meeting->givers.count == meeting->expected) {
-            finish_split(linker->script, &meeting->givers, key);
+            finish_meeting(linker, meeting, role, key);
         }
     }
 }

@@ -77,9 +77,10 @@ static void add_receive(struct linker *linker, struct step *step, int64_t source
     if (step->team == NULL) {
         return;
     }
-    struct meeting *envelope = envelope_of(
-        linker, step->team, team_member(step->team, step->matched ? step->source : source),
-        step->strand->rank, step->matched ? step->tag : tag);
+    struct meeting *envelope =
+        envelope_of(linker, step->team,
+                    team_member(team_peers(step->team), step->matched ? step->source : source),
+                    step->strand->rank, step->matched ? step->tag : tag);
     if (probes && step->makes == 0) {
         struct probe *probe = script_alloc(linker->script, 1, sizeof(*probe));
         *probe = (struct probe){step, envelope, envelope->takers.count};
@@ -96,9 +97,10 @@ void units_add_message(struct linker *linker, struct step *step)
         const int64_t *peer = &step->call.arguments[fields[i].at];
         if (fields[i].letter == 's' && *peer != SCRIPT_PROC_NULL) {
             add_receive(linker, step, peer[0], peer[1]);
-        } else if (fields[i].letter == 'd' && team_member(step->team, *peer) >= 0) {
-            struct meeting *envelope = envelope_of(linker, step->team, step->strand->rank,
-                                                   team_member(step->team, *peer), peer[1]);
+        } else if (fields[i].letter == 'd' && team_member(team_peers(step->team), *peer) >= 0) {
+            struct meeting *envelope =
+                envelope_of(linker, step->team, step->strand->rank,
+                            team_member(team_peers(step->team), *peer), peer[1]);
             pointers_add(&envelope->givers, step);
         }
     }

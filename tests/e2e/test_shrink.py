@@ -216,10 +216,26 @@ def test_grids_datatypes_and_persistent_requests(hangar, program):
     assert cycle(run_emitted(hangar), "peer", "bytes") == [(1, 16), (0, 16)]
 
 
+@pytest.mark.parametrize("case, kept, call", [
+    ("inter", [0, 1, 4, 7], "MPI_Intercomm_create"),
+    ("merged", [0, 1, 2, 5], "MPI_Intercomm_merge"),
+    ("graph", [3, 4], "MPI_Neighbor_alltoallv"),
+    ("generalised", [2, 6], "MPI_COMM_SELF"),
+])
+def test_two_groups_graphs_and_generalised_requests(hangar, program, case, kept, call):
+    big = record(hangar, "-np", 8, program("shrink_objects.c"), case).json
+    small = shrink(hangar)
+    assert small["kept_ranks"] == kept
+    assert small["calls"] < big["calls"] / 10
+    assert sorted(cycle(small, "line")) == sorted(cycle(big, "line")) != []
+    assert call in source(hangar)
+    assert sorted(cycle(run_emitted(hangar), "call")) == sorted(cycle(big, "call"))
+
+
 def test_calls_that_it_cannot_follow_are_kept(hangar, program):
-    big = record(hangar, "-np", 8, program("shrink_wide.c"), "inter").json
+    big = record(hangar, "-np", 8, program("shrink_wide.c"), "contents").json
     result = hangar("shrink", "big.trace", "-o", "small.trace", "--emit-c", "small.c").expect(2)
-    assert "cannot follow MPI_Intercomm_create" in result.stderr
+    assert "cannot follow MPI_Type_get_contents" in result.stderr
     assert "--emit-c cannot write MPI_" in result.stderr
     assert not (hangar.folder / "small.c").exists()
     assert result.json["ranks"] == 8 and result.json["calls"] < big["calls"] / 2

@@ -75,12 +75,11 @@ static MPI_Comm shuffle(void)
     return shuffled;
 }
 
-static void link_halves(void)
+static void look_inside_a_datatype(void)
 {
-    MPI_Comm half, bridge;
-    MPI_Comm_split(MPI_COMM_WORLD, rank % 2, 0, &half);
-    MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - rank % 2, 5, &bridge);
-    MPI_Barrier(bridge);
+    MPI_Datatype pair, inner;
+    MPI_Type_contiguous(2, MPI_INT, &pair);
+    MPI_Type_get_contents(pair, 1, 1, 1, &(int){0}, &(MPI_Aint){0}, &inner);
 }
 
 int main(int argc, char **argv)
@@ -91,7 +90,7 @@ int main(int argc, char **argv)
     persistent_ring();
     use_a_duplicate();
     if (argc > 1) {
-        link_halves();
+        look_inside_a_datatype();
     }
     MPI_Comm grid, row;
     MPI_Datatype column;
