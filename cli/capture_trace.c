@@ -107,7 +107,6 @@ struct translation {
     uint64_t requests;
     struct block blocks[STREAM_COUNT];
     struct record_history history;
-    uint64_t gap_carry_ns;
 };
 
 static void flush(struct translation *out, enum stream stream)
@@ -139,8 +138,7 @@ static void put_call(struct translation *out, const struct call *call)
     struct block *block =
         make_room(out, STREAM_CALLS, call_body_max_bytes(call) + CALL_TAIL_MAX_BYTES);
     block->length += call_write_body(call, block->bytes + block->length);
-    block->length += call_write_gap(call_round_gap(call->gap_ns, &out->gap_carry_ns),
-                                    block->bytes + block->length);
+    block->length += call_write_gap(call->gap_ns, block->bytes + block->length);
 }
 
 static void put_outcome(struct translation *out, const struct record *record)

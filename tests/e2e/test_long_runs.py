@@ -27,8 +27,8 @@ def job(request, program, built, tmp_path):
 
     def words(*arguments, options=(), output="job.trace"):
         if request.param == "run":
-            return ["run", "--on", "host", "-np", 2, *TCP, "--record", output, *options,
-                    program(SOURCE, "-g"), *arguments]
+            return ["run", "--on", "host", "-np", 2, "--mca", "btl", "self,vader",
+                    "--record", output, *options, program(SOURCE, "-g"), *arguments]
         return ["capture", "-o", output, "--stop-on-hang", "--patience", 1, *options, "--",
                 *LAUNCHERS["openmpi"], "-np", 2, built / "openmpi", *arguments]
 

@@ -224,14 +224,17 @@ void *recorder_scratch(struct recorder *recorder, size_t bytes)
 
 /* ---- Logging it. ---- */
 
-/* A trace keeps no more of a gap than this, and the rest would not compress. */
-static int64_t round_gap(int64_t gap_ns)
+/* A trace keeps no more of a gap than this, and the rest would not compress. It goes to the next.
+ */
+static int64_t round_gap(struct recorder *recorder, int64_t gap_ns)
 {
     int shift = __builtin_ctz(GAP_UNIT_NS);
+    gap_ns += recorder->gap_carry_ns;
     while (gap_ns >> (shift + GAP_MANTISSA_BITS + 1) > 0) {
         shift++;
     }
-    return gap_ns >> shift << shift;
+    recorder->gap_carry_ns = gap_ns & ((INT64_C(1) << shift) - 1);
+    return gap_ns - recorder->gap_carry_ns;
 }
 
 static void keep_only_name(struct recorder *recorder)
@@ -253,7 +256,7 @@ static void log_call(struct recorder *recorder)
     int64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
     int64_t fields[] = {recorder->kind,
                         site_of(recorder),
-                        round_gap(now_ns - recorder->returned_ns),
+                        round_gap(recorder, now_ns - recorder->returned_ns),
                         recorder->makes_request,
                         (int64_t)recorder->buffer_count,
                         (intptr_t)recorder->buffers[0],

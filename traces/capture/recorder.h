@@ -31,7 +31,7 @@ struct recorder {
     struct capture_log log;
     uint32_t thread;
     uint64_t made[HANDLE_KINDS], wildcards;
-    int64_t returned_ns;
+    int64_t returned_ns, gap_carry_ns;
     struct map sites;
     uint64_t polls[RECORDER_POLLS]; /* Hashes of those that have failed since any other call. */
     size_t poll_count;
