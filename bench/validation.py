@@ -4,18 +4,13 @@ Both simulators are calibrated from the same measurements of two ranks, and then
 patterns on more. docs/calibration.md has the method and the table.
 """
 import json
-import os
 import statistics
-import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
 from bench import testbed
-from bench.process import Command, Failure
+from bench.process import Command
 from bench.workshop import SMPI_USUAL, Workshop
-
-BUILD = Path(os.environ.get("HANGAR_BUILD", Path(__file__).resolve().parents[1] / "build"))
 
 PATTERNS = ["incast", "all-to-all", "broadcast", "allreduce", "halo"]
 SIZES = [32 << 10, 128 << 10]  # Below and above tcp's eager limit.
@@ -117,17 +112,3 @@ def validate(shop: Workshop) -> None:
     is_met = statistics.median(ours) <= MEDIAN_TARGET and max(ours) <= WORST_TARGET
     print(f"\nA median of {MEDIAN_TARGET:.0%} and a worst of {WORST_TARGET:.0%}: "
           f"{'met' if is_met else 'missed'}")
-
-
-def main() -> int:
-    try:
-        with tempfile.TemporaryDirectory(prefix="hangar-validation-") as folder:
-            validate(Workshop(BUILD.resolve(), Path(folder)))
-    except Failure as failure:
-        print(f"validation: {failure}", file=sys.stderr)
-        return 1
-    return 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())
