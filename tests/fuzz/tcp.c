@@ -21,6 +21,11 @@ enum {
 static struct board board = {.job = {.rank_count = RANKS}};
 static const struct btl_context context = {.place = {&board, 0}};
 
+void *inbox_event_alloc(size_t bytes)
+{
+    return memory_alloc(bytes);
+}
+
 void inbox_post(struct inbox *inbox, struct inbox_event *posted)
 {
     (void)inbox;
