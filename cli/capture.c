@@ -20,7 +20,6 @@
 #include "engine/base/memory.h"
 #include "replay/diagnosis/diagnosis.h"
 #include "replay/diagnosis/text.h"
-#include "traces/staged_file.h"
 
 #define LOOK_NS (NS_PER_SECOND / 4)
 #define STILL_NS (STILL_SECONDS * NS_PER_SECOND)

@@ -15,7 +15,6 @@
 #include "cli/report.h"
 #include "cli/whole_file.h"
 #include "engine/base/memory.h"
-#include "traces/staged_file.h"
 
 #define USUAL_KEEP_FOLDER "hangar-failures"
 

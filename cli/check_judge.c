@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "cli/check_trial.h"
-#include "cli/planning.h"
 #include "cli/whole_file.h"
 #include "engine/base/memory.h"
 #include "replay/diagnosis/text.h"

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,7 +10,6 @@
 #include "cli/analysis.h"
 #include "cli/cluster/cluster.h"
 #include "cli/guest/guest.h"
-#include "cli/layout.h"
 #include "cli/output_paths.h"
 #include "cli/report.h"
 #include "engine/base/memory.h"

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -19,7 +18,6 @@
 #include "cli/report.h"
 #include "cli/trace_input.h"
 #include "engine/base/memory.h"
-#include "traces/staged_file.h"
 
 enum {
     DEFAULT_RUNS = 1000,

@@ -1,7 +1,6 @@
 /* What a search says while it runs, and when it is over. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "cli/explore.h"

@@ -12,7 +12,6 @@
 
 #include "cli/explore.h"
 #include "engine/base/map.h"
-#include "engine/base/memory.h"
 #include "replay/diagnosis/text.h"
 #include "replay/search/explore/verdict.h"
 

@@ -1,9 +1,7 @@
 #include "cli/placement.h"
 
 #include <inttypes.h>
-#include <sched.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "cli/hosts.h"

@@ -1,10 +1,8 @@
 /* `hangar scenario`: a trace becomes a scenario that expects what was recorded. */
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/planning.h"
 #include "cli/report.h"
 #include "cli/scenario.h"
 #include "cli/trace_input.h"

@@ -1,6 +1,5 @@
 #include "cli/cluster/relay.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +7,6 @@
 
 #include "cli/cluster/mirror.h"
 #include "cli/cluster/roster.h"
-#include "cli/launch/launch.h"
 #include "cli/launch/residents.h"
 #include "cli/process.h"
 #include "cli/report.h"

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/launch/world.h"
 #include "cli/process.h"
 
 #define QUIET_NS NS_PER_SECOND

@@ -11,7 +11,6 @@
 
 #include "cli/launch/orders.h"
 #include "engine/base/calls.h"
-#include "engine/base/world.h"
 
 #define NO_RANK UINT32_MAX
 #define FIRST_LIBRARY_THREAD 100000 /* As in gdb_commands.py. */

@@ -1,6 +1,5 @@
 /* The calls that make derived datatypes. */
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "engine/base/memory.h"

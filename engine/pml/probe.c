@@ -1,5 +1,4 @@
 /* Looking for a message without receiving it. */
-#include <stdlib.h>
 
 #include "engine/base/memory.h"
 #include "engine/pml/internal.h"

@@ -1,6 +1,5 @@
 /* Waiting for requests and testing them. Which of several completes, and whether a test finds one
  * complete, is an outcome that the gate records. */
-#include <stdlib.h>
 
 #include "engine/pml/internal.h"
 

@@ -1,7 +1,6 @@
 /* The cause of a hang in two sentences: who waits for whom, then the likeliest reason. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "engine/base/memory.h"
 #include "replay/diagnosis/blame.h"

@@ -1,6 +1,5 @@
 /* The entries of `waits`. They hold only what a replay in any world reproduces. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "engine/base/calls.h"
 #include "engine/base/collective_tags.h"

@@ -1,6 +1,5 @@
 /* The program's condition variables. Its threads wait in the gate and not in the real condition,
  * so that a replay wakes the same waiter and the watcher knows who has been signalled. */
-#include <errno.h>
 
 #include "replay/interpose/sync.h"
 

@@ -2,8 +2,6 @@
  * receiver each know only their own counts; the diagnosis adds them up. */
 #include "transports/openib/internal.h"
 
-#include <stdio.h>
-
 #include "engine/base/notes.h"
 
 #define QUEUES_PARAMETER "btl_openib_receive_queues"

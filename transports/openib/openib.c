@@ -2,7 +2,6 @@
  * be used leaves it disabled, so that the job runs on if other transports reach every peer. */
 #include "transports/openib/openib.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "engine/base/memory.h"

@@ -1,7 +1,5 @@
 #include "engine/base/params/ofi.h"
 
-#include <string.h>
-
 #include "engine/base/params/group.h"
 
 static const struct param table[] = {
