@@ -19,6 +19,7 @@
 #include "cli/report.h"
 #include "engine/base/memory.h"
 #include "replay/diagnosis/diagnosis.h"
+#include "replay/diagnosis/field.h"
 #include "replay/diagnosis/text.h"
 
 #define LOOK_NS (NS_PER_SECOND / 4)

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "engine/base/memory.h"
+#include "replay/diagnosis/field.h"
 #include "replay/diagnosis/symbols.h"
-#include "replay/diagnosis/text.h"
 
 /* At most this much follows the last call of a thread that waits or polls. */
 enum {

@@ -14,6 +14,7 @@
 #include "cli/process.h"
 #include "cli/report.h"
 #include "cli/whole_file.h"
+#include "replay/diagnosis/field.h"
 #include "replay/diagnosis/phrase.h"
 
 /* The logs hold each failed poll once, so a loop of them has nothing to outlast. */

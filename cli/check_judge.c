@@ -10,7 +10,7 @@
 #include "cli/check_trial.h"
 #include "cli/whole_file.h"
 #include "engine/base/memory.h"
-#include "replay/diagnosis/text.h"
+#include "replay/diagnosis/field.h"
 
 void trial_conclude(struct trial *trial, enum verdict verdict, const char *format, ...)
 {

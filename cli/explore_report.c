@@ -9,7 +9,7 @@
 #include "engine/base/map.h"
 #include "engine/base/memory.h"
 #include "replay/diagnosis/diagnosis.h"
-#include "replay/diagnosis/text.h"
+#include "replay/diagnosis/field.h"
 #include "replay/search/explore/verdict.h"
 
 enum {

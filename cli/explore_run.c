@@ -6,7 +6,7 @@
 #include "cli/explore.h"
 #include "cli/faults.h"
 #include "cli/settings.h"
-#include "replay/diagnosis/text.h"
+#include "replay/diagnosis/field.h"
 #include "replay/search/explore/verdict.h"
 
 /* Simplifying makes a run for each setting, which is not worth it for a long job or a livelock. */

@@ -12,7 +12,7 @@
 
 #include "cli/explore.h"
 #include "engine/base/map.h"
-#include "replay/diagnosis/text.h"
+#include "replay/diagnosis/field.h"
 #include "replay/search/explore/verdict.h"
 
 struct worker {

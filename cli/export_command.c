@@ -8,8 +8,10 @@
 #include "cli/planning.h"
 #include "cli/platform.h"
 #include "cli/report.h"
+#include "cli/trace_input.h"
 #include "engine/base/memory.h"
 #include "replay/diagnosis/diagnosis.h"
+#include "replay/diagnosis/field.h"
 #include "replay/diagnosis/text.h"
 #include "traces/export/export.h"
 
@@ -60,9 +62,9 @@ static void play_once(struct export_run *run, const struct trace *trace,
 static void play(struct export_run *run, const struct trace *trace, const struct options *given)
 {
     struct options options = *given;
-    options.loose = given->platform_path != NULL && !result_says(trace->result, "outcome", "hang");
+    options.loose = given->platform_path != NULL && !field_is(trace->result, "outcome", "hang");
     play_once(run, trace, &options);
-    if (!options.loose && result_says(run->replayed, "outcome", "diverged")) {
+    if (!options.loose && field_is(run->replayed, "outcome", "diverged")) {
         report_notice("an exact replay left the trace, so the times are those of a loose one");
         export_run_free(run);
         options.loose = true;
@@ -77,12 +79,11 @@ static int judge(const struct export_run *run)
     if (replayed == NULL) {
         return EXIT_BAD_INPUT;
     }
-    if (result_says(replayed, "kind", "bad-trace") ||
-        result_says(replayed, "kind", "interrupted")) {
+    if (field_is(replayed, "kind", "bad-trace") || field_is(replayed, "kind", "interrupted")) {
         report_notice("nothing was written. %s", field_string(replayed, "cause"));
         return (int)field_integer(replayed, "exit_status");
     }
-    if (!result_says(replayed, "kind", field_string(run->trace->result, "kind"))) {
+    if (!field_is(replayed, "kind", field_string(run->trace->result, "kind"))) {
         report_notice("the recorded run ended as '%s', but the simulated one as '%s'. %s",
                       field_string(run->trace->result, "kind"), field_string(replayed, "kind"),
                       field_string(replayed, "cause"));
@@ -175,7 +176,6 @@ int command_export(const struct options *options, json_t **result)
 {
     const struct format *format = choose_format(options);
     struct trace trace;
-    struct hangar_error error;
     if (format == NULL) {
         return EXIT_BAD_INPUT;
     }
@@ -184,8 +184,7 @@ int command_export(const struct options *options, json_t **result)
                       format->name);
         return EXIT_UNAVAILABLE;
     }
-    if (trace_open(&trace, options->trace_path, &error) != HANGAR_OK) {
-        report_notice("%s", error.text);
+    if (!trace_input_open(&trace, options->trace_path)) {
         return EXIT_BAD_INPUT;
     }
     int status = play_and_save(&trace, format, options, result);

@@ -4,6 +4,7 @@
 
 #include "cli/report.h"
 #include "engine/base/defect.h"
+#include "replay/diagnosis/field.h"
 
 /* ---- Planning. ---- */
 
@@ -83,7 +84,7 @@ static void time_by_ordinal(struct plan *plan)
     memcpy(timed, plan->faults, sizeof(timed));
     for (size_t i = 0; i < json_array_size(strikes); i++) {
         const json_t *strike = json_array_get(strikes, i);
-        size_t index = (size_t)json_integer_value(json_object_get(strike, "index"));
+        size_t index = (size_t)field_integer(strike, "index");
         if (index >= recorded_count || timed[index].at_ns == 0 || timed[index].kind == FAULT_KILL) {
             continue;
         }
@@ -92,8 +93,8 @@ static void time_by_ordinal(struct plan *plan)
             plan->fault_count += slot == plan->fault_count;
             plan->faults[slot] = timed[index];
             plan->faults[slot].at_ns = 0;
-            plan->faults[slot].rank = (int32_t)json_integer_value(json_object_get(strike, "rank"));
-            plan->faults[slot].nth = (uint64_t)json_integer_value(json_object_get(strike, "nth"));
+            plan->faults[slot].rank = (int32_t)field_integer(strike, "rank");
+            plan->faults[slot].nth = (uint64_t)field_integer(strike, "nth");
         }
     }
 }
@@ -137,14 +138,6 @@ bool faults_plan(struct plan *plan, const struct options *options)
 
 /* ---- Results. ---- */
 
-static void append(json_t *result, const char *list, json_t *item)
-{
-    if (json_object_get(result, list) == NULL) {
-        json_object_set_new(result, list, json_array());
-    }
-    json_array_append_new(json_object_get(result, list), item);
-}
-
 static void describe_fault(const struct board *board, uint32_t index, json_t *result)
 {
     char text[FAULT_TEXT_BYTES];
@@ -156,16 +149,16 @@ static void describe_fault(const struct board *board, uint32_t index, json_t *re
         if (tallies == NULL || tallies[index].strikes == 0) {
             continue;
         }
-        append(result, "faults",
-               json_pack("{sssisisIsI}", "fault", text, "index", (int)index, "rank", (int)rank,
-                         "nth", (json_int_t)tallies[index].first_struck, "times",
-                         (json_int_t)tallies[index].strikes));
+        field_append(result, "faults",
+                     json_pack("{sssisisIsI}", "fault", text, "index", (int)index, "rank",
+                               (int)rank, "nth", (json_int_t)tallies[index].first_struck, "times",
+                               (json_int_t)tallies[index].strikes));
         struck++;
     }
     if (struck > 0) {
-        append(result, "hints",
-               json_sprintf("Injected: %s, which struck %zu rank%s.", text, struck,
-                            struck > 1 ? "s" : ""));
+        field_append(result, "hints",
+                     json_sprintf("Injected: %s, which struck %zu rank%s.", text, struck,
+                                  struck > 1 ? "s" : ""));
     }
 }
 
@@ -182,8 +175,7 @@ void faults_notice_unused(const struct plan *plan, const json_t *result)
     for (uint32_t index = 0; index < plan->fault_count && plan->replay.trace == NULL; index++) {
         bool struck = false;
         for (size_t i = 0; i < json_array_size(strikes); i++) {
-            struck |=
-                json_integer_value(json_object_get(json_array_get(strikes, i), "index")) == index;
+            struck |= field_integer(json_array_get(strikes, i), "index") == index;
         }
         if (!struck) {
             report_notice("the fault %s never struck; it acts on %s",

@@ -8,6 +8,7 @@
 #include "cli/report.h"
 #include "cli/trace_input.h"
 #include "engine/base/memory.h"
+#include "replay/diagnosis/field.h"
 #include "replay/diagnosis/phrase.h"
 #include "traces/records.h"
 #include "traces/staged_file.h"

@@ -14,7 +14,7 @@
 #include "cli/settings.h"
 #include "engine/base/memory.h"
 #include "replay/diagnosis/diagnosis.h"
-#include "replay/diagnosis/text.h"
+#include "replay/diagnosis/field.h"
 
 static bool find_executables(struct plan *plan)
 {
@@ -115,12 +115,6 @@ void plan_free(struct plan *plan)
 {
     free(plan->executables);
     free(plan->exports);
-}
-
-bool result_says(const json_t *result, const char *field, const char *text)
-{
-    const char *value = json_string_value(json_object_get(result, field));
-    return value != NULL && strcmp(value, text) == 0;
 }
 
 /* A deadlock is found long before a timeout, so mpirun's flags for a timeout serve any hang. */

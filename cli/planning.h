@@ -25,7 +25,4 @@ int plan_execute(const struct plan *plan, const struct options *options,
                  void (*judge)(const struct plan *plan, const struct launch_outcome *outcome),
                  json_t **result);
 
-/* Whether a field of a result is the given text. */
-bool result_says(const json_t *result, const char *field, const char *text);
-
 #endif

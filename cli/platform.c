@@ -7,7 +7,7 @@
 #include "cli/platform_xml.h"
 #include "cli/report.h"
 #include "engine/base/memory.h"
-#include "replay/diagnosis/text.h"
+#include "replay/diagnosis/field.h"
 #include "sim/net/spec/spec.h"
 
 /* A command asks several times, and a pipe can be read only once. NULL after a refusal. */

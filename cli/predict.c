@@ -7,6 +7,8 @@
 #include "cli/commands.h"
 #include "cli/placement.h"
 #include "cli/report.h"
+#include "cli/trace_input.h"
+#include "replay/diagnosis/field.h"
 
 #define LARGEST_SCALE 1e6
 
@@ -55,7 +57,7 @@ static json_t *try_free_wildcards(const struct plan *plan, bool *hopeless)
         *hopeless = true;
         return NULL;
     }
-    if (result_says(outcome.result, "outcome", "ok") || outcome.ending.kind == ENDING_INTERRUPTED) {
+    if (field_is(outcome.result, "outcome", "ok") || outcome.ending.kind == ENDING_INTERRUPTED) {
         return outcome.result;
     }
     *hopeless = !json_is_true(json_object_get(outcome.result, "possible"));
@@ -101,7 +103,7 @@ static int execute(const struct forecast *forecast, struct plan *plan, json_t **
     }
     json_t *measured = json_object_get(*result, "measured");
     json_object_set_new(*result, "assumptions", predict_assumptions(forecast, plan, measured));
-    if (result_says(*result, "outcome", "ok") || result_says(*result, "outcome", "finding")) {
+    if (field_is(*result, "outcome", "ok") || field_is(*result, "outcome", "finding")) {
         json_object_set(*result, "seconds", json_object_get(measured, "seconds"));
         predict_print(*result, forecast->options.full, stdout);
     } else {
@@ -197,9 +199,7 @@ int command_predict(const struct options *options, json_t **result)
         return predict(options, NULL, result);
     }
     struct trace trace;
-    struct hangar_error error;
-    if (trace_open(&trace, options->trace_path, &error) != HANGAR_OK) {
-        report_notice("%s", error.text);
+    if (!trace_input_open(&trace, options->trace_path)) {
         return EXIT_BAD_INPUT;
     }
     int status = predict(options, &trace, result);

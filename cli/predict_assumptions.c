@@ -4,6 +4,7 @@
 
 #include "cli/predict.h"
 #include "engine/base/memory.h"
+#include "replay/diagnosis/field.h"
 #include "replay/diagnosis/text.h"
 
 static void add_changes(struct text *text, const struct forecast *forecast, const char *lead)

@@ -6,7 +6,7 @@
 #include "cli/predict.h"
 #include "cli/report.h"
 #include "engine/base/memory.h"
-#include "replay/diagnosis/text.h"
+#include "replay/diagnosis/field.h"
 #include "sim/net/spec/spec.h"
 
 #define PARAMETER_FRAMEWORKS "btl,pml,coll,mpi,mpool,rcache,bml,orte,pmix"

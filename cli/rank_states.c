@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "engine/base/memory.h"
-#include "replay/diagnosis/text.h"
+#include "replay/diagnosis/field.h"
 
 /* The first wait of each rank, or NULL. */
 static const json_t **index_waits(const json_t *result, uint32_t rank_count)

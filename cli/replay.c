@@ -8,7 +8,7 @@
 #include "cli/planning.h"
 #include "cli/platform.h"
 #include "cli/report.h"
-#include "replay/diagnosis/text.h"
+#include "replay/diagnosis/field.h"
 
 static const char *text_field(const json_t *result, const char *field)
 {

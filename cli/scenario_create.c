@@ -7,7 +7,7 @@
 #include "cli/scenario.h"
 #include "cli/trace_input.h"
 #include "cli/whole_file.h"
-#include "replay/diagnosis/text.h"
+#include "replay/diagnosis/field.h"
 
 static bool check_trace(const struct trace *trace, const char *path)
 {

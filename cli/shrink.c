@@ -11,6 +11,7 @@
 #include "cli/trace_input.h"
 #include "engine/base/list.h"
 #include "replay/diagnosis/diagnosis.h"
+#include "replay/diagnosis/field.h"
 #include "replay/search/emit.h"
 #include "replay/search/shrink_failure.h"
 #include "traces/staged_file.h"

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "replay/diagnosis/field.h"
 #include "replay/diagnosis/text.h"
 
 /* Quoted, so that what a trace holds is one word to the shell that it is pasted into. */

@@ -12,7 +12,7 @@
 #include "cli/process.h"
 #include "engine/base/memory.h"
 #include "replay/diagnosis/diagnosis.h"
-#include "replay/diagnosis/text.h"
+#include "replay/diagnosis/field.h"
 
 #define RECORDING_TICK_NS (2 * NS_PER_MS)
 #define LEISURELY_TICK_NS (32 * NS_PER_MS)

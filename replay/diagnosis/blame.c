@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "engine/base/memory.h"
+#include "replay/diagnosis/field.h"
 
 #define UNVISITED SIZE_MAX
 #define ON_PATH (SIZE_MAX - 1)

@@ -4,6 +4,7 @@
 
 #include "engine/base/memory.h"
 #include "replay/diagnosis/blame.h"
+#include "replay/diagnosis/field.h"
 #include "replay/diagnosis/phrase.h"
 
 enum {

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "engine/base/memory.h"
+#include "replay/diagnosis/field.h"
 #include "replay/diagnosis/scene.h"
 
 enum {

@@ -9,6 +9,7 @@
 #include "engine/base/calls.h"
 #include "engine/base/memory.h"
 #include "replay/diagnosis/exit_status.h"
+#include "replay/diagnosis/field.h"
 #include "replay/diagnosis/phrase.h"
 #include "replay/diagnosis/scene.h"
 

@@ -4,6 +4,7 @@
 
 #include "engine/base/calls.h"
 #include "engine/base/memory.h"
+#include "replay/diagnosis/field.h"
 #include "replay/diagnosis/scene.h"
 
 static const char *const kind_names[FINDING_KIND_COUNT] = {

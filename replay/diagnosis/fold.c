@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "engine/base/memory.h"
+#include "replay/diagnosis/field.h"
 
 enum {
     LEAST_RELATIVE_GROUP = 3

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "engine/base/memory.h"
+#include "replay/diagnosis/field.h"
 
 enum {
     HOLDERS_SHOWN = 3

@@ -4,6 +4,7 @@
 
 #include "engine/base/memory.h"
 #include "replay/diagnosis/diagnosis.h"
+#include "replay/diagnosis/field.h"
 #include "replay/diagnosis/fold.h"
 
 enum {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine/base/memory.h"
+#include "replay/diagnosis/field.h"
 #include "replay/diagnosis/scene.h"
 
 /* What is registered is one stock, whichever queue it is wanted for. */

@@ -8,7 +8,7 @@
 
 #include "engine/base/memory.h"
 #include "engine/base/sites.h"
-#include "replay/diagnosis/text.h"
+#include "replay/diagnosis/field.h"
 
 enum {
     THREAD_KEY_BYTES = 48

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "engine/base/memory.h"
-#include "replay/diagnosis/text.h"
+#include "replay/diagnosis/field.h"
 
 enum {
     MAX_INLINED = 64,

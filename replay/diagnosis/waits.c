@@ -4,6 +4,7 @@
 #include "engine/base/calls.h"
 #include "engine/base/collective_tags.h"
 #include "engine/base/memory.h"
+#include "replay/diagnosis/field.h"
 #include "replay/diagnosis/scene.h"
 
 static const char *name_of(const char *const *names, size_t count, size_t index)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "engine/base/memory.h"
+#include "replay/diagnosis/field.h"
 
 enum {
     COMMENT_WIDTH = 96

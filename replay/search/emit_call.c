@@ -5,6 +5,7 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/memory.h"
+#include "replay/diagnosis/field.h"
 #include "replay/search/emit.h"
 
 static const struct {

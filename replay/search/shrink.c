@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "engine/base/memory.h"
-#include "replay/diagnosis/text.h"
+#include "replay/diagnosis/field.h"
 #include "replay/search/shrink_failure.h"
 
 enum {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "replay/diagnosis/field.h"
 #include "replay/diagnosis/text.h"
 
 /* A ring of any length shows as well with this many waits at one place. */

@@ -3,7 +3,7 @@
 
 #include "engine/base/fault.h"
 #include "engine/base/memory.h"
-#include "replay/diagnosis/text.h"
+#include "replay/diagnosis/field.h"
 #include "replay/search/shrink_draft.h"
 #include "traces/records.h"
 #include "traces/writer.h"

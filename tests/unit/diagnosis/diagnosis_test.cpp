@@ -6,6 +6,7 @@
 
 extern "C" {
 #include "replay/diagnosis/diagnosis.h"
+#include "replay/diagnosis/field.h"
 #include "replay/diagnosis/phrase.h"
 }
 

@@ -12,7 +12,7 @@
 
 extern "C" {
 #include "replay/diagnosis/diagnosis.h"
-#include "replay/diagnosis/text.h"
+#include "replay/diagnosis/field.h"
 }
 
 namespace
