@@ -15,11 +15,12 @@ set_target_properties(hangar-sim PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${HANGAR_LI
 
 configure_file(launch/gdb_commands.py ${HANGAR_LIB_DIR}/gdb_commands.py COPYONLY)
 
-add_executable(hangar-platform-hosts platform_hosts.cpp)
+add_executable(hangar-platform-hosts job/platform_hosts.cpp)
 target_link_libraries(hangar-platform-hosts PRIVATE PkgConfig::SIMGRID)
 set_target_properties(hangar-platform-hosts PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${HANGAR_LIB_DIR})
 
-file(GLOB cli_sources CONFIGURE_DEPENDS *.c launch/*.c ../replay/search/explore/*.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS *.c */*.c ../replay/search/explore/*.c)
+list(FILTER cli_sources EXCLUDE REGEX "/(cluster|guest)/[^/]*$")
 list(FILTER cli_sources EXCLUDE REGEX "/(main|mpirun|wrapper|orders|supervisor|sim_driver.*)\\.c$")
 add_library(hangar_cli STATIC ${cli_sources})
 target_compile_definitions(hangar_cli PRIVATE HANGAR_VERSION="${PROJECT_VERSION}")
@@ -36,7 +37,7 @@ add_executable(hangar-mpirun mpirun.c)
 target_link_libraries(hangar-mpirun PRIVATE hangar_cli)
 
 function(hangar_wrapper name variable compiler)
-    add_executable(${name} wrapper.c layout.c)
+    add_executable(${name} wrapper.c support/layout.c)
     target_link_libraries(${name} PRIVATE hangar_base)
     target_compile_definitions(${name} PRIVATE
         WRAPPER_NAME="${name}" WRAPPER_VARIABLE="${variable}" WRAPPER_COMPILER="${compiler}")

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/layout.h"
-#include "cli/report.h"
+#include "cli/support/layout.h"
+#include "cli/support/report.h"
 
 #define PYTHON_VARIABLE "HANGAR_PYTHON"
 

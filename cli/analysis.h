@@ -2,7 +2,7 @@
 #ifndef HANGAR_CLI_ANALYSIS_H
 #define HANGAR_CLI_ANALYSIS_H
 
-#include "cli/words.h"
+#include "cli/support/words.h"
 
 /* Becomes the `main` of that module of hangar_analysis. Returns only if it cannot, with the status
  * to exit with. */

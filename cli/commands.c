@@ -10,8 +10,8 @@
 #include "cli/analysis.h"
 #include "cli/cluster/cluster.h"
 #include "cli/guest/guest.h"
-#include "cli/output_paths.h"
-#include "cli/report.h"
+#include "cli/support/output_paths.h"
+#include "cli/support/report.h"
 #include "engine/base/memory.h"
 #include "traces/staged_file.h"
 

@@ -2,7 +2,7 @@
 #ifndef HANGAR_CLI_COMMANDS_H
 #define HANGAR_CLI_COMMANDS_H
 
-#include "cli/options.h"
+#include "cli/options/options.h"
 
 /* Runs the command called `name`, which may be NULL, and returns the status to exit with. */
 int commands_dispatch(const char *name, struct words words);

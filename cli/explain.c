@@ -1,7 +1,7 @@
-#include "cli/capture.h"
+#include "cli/capture/capture.h"
 #include "cli/commands.h"
 #include "cli/partial_trace.h"
-#include "cli/report.h"
+#include "cli/support/report.h"
 #include "replay/diagnosis/diagnosis.h"
 
 int command_explain(const struct options *options, json_t **result)

@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "cli/faults.h"
-#include "cli/report.h"
-#include "cli/scenario.h"
-#include "cli/settings.h"
+#include "cli/job/faults.h"
+#include "cli/job/settings.h"
+#include "cli/scenario/scenario.h"
+#include "cli/support/report.h"
 
 static json_t *list_worlds(void)
 {

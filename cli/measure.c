@@ -1,7 +1,7 @@
 #include "cli/measure.h"
 
-#include "cli/planning.h"
-#include "cli/report.h"
+#include "cli/job/planning.h"
+#include "cli/support/report.h"
 
 static json_t *run(const struct plan *plan)
 {

@@ -2,7 +2,7 @@
 #ifndef HANGAR_CLI_MEASURE_H
 #define HANGAR_CLI_MEASURE_H
 
-#include "cli/options.h"
+#include "cli/options/options.h"
 #include "traces/timeline.h"
 
 struct trace;

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/layout.h"
-#include "cli/report.h"
+#include "cli/support/layout.h"
+#include "cli/support/report.h"
 #include "cli/trace_input.h"
 #include "engine/base/memory.h"
 #include "replay/diagnosis/field.h"

@@ -1,13 +1,13 @@
 #include <signal.h>
 #include <string.h>
 
-#include "cli/capture.h"
+#include "cli/capture/capture.h"
 #include "cli/commands.h"
+#include "cli/job/placement.h"
+#include "cli/job/planning.h"
+#include "cli/job/platform.h"
 #include "cli/partial_trace.h"
-#include "cli/placement.h"
-#include "cli/planning.h"
-#include "cli/platform.h"
-#include "cli/report.h"
+#include "cli/support/report.h"
 #include "replay/diagnosis/field.h"
 
 static const char *text_field(const json_t *result, const char *field)

@@ -2,10 +2,10 @@
 
 #include "cli/cluster/cluster.h"
 #include "cli/commands.h"
-#include "cli/exports.h"
-#include "cli/placement.h"
-#include "cli/planning.h"
-#include "cli/report.h"
+#include "cli/job/exports.h"
+#include "cli/job/placement.h"
+#include "cli/job/planning.h"
+#include "cli/support/report.h"
 
 static void comment_on_flags(const struct options *options, const struct trace_header *header)
 {

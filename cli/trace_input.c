@@ -1,6 +1,6 @@
 #include "cli/trace_input.h"
 
-#include "cli/scenario.h"
+#include "cli/scenario/scenario.h"
 
 bool trace_input_open(struct trace *trace, const char *path)
 {

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/layout.h"
+#include "cli/support/layout.h"
 #include "engine/base/memory.h"
 
 enum part {

@@ -6,7 +6,7 @@
 #ifndef HANGAR_CLI_CLUSTER_CLUSTER_H
 #define HANGAR_CLI_CLUSTER_CLUSTER_H
 
-#include "cli/options.h"
+#include "cli/options/options.h"
 
 /* Returns whether this process is to go on with the command: it is the head, or in no such job.
  * Otherwise it has played its part, and is to exit with `status`. */

@@ -1,7 +1,7 @@
 /* For a build without libpmix's headers. Nothing is called after an open that failed. */
 #include "cli/cluster/exchange.h"
 
-#include "cli/report.h"
+#include "cli/support/report.h"
 
 static bool refuse(void)
 {

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/report.h"
-#include "cli/words.h"
+#include "cli/support/report.h"
+#include "cli/support/words.h"
 #include "engine/base/memory.h"
 
 #define PMIX_LIBRARY "libpmix.so.2"

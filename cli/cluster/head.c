@@ -18,8 +18,8 @@
 #include "cli/cluster/roster.h"
 #include "cli/launch/residents.h"
 #include "cli/launch/supervisor.h"
-#include "cli/process.h"
-#include "cli/report.h"
+#include "cli/support/process.h"
+#include "cli/support/report.h"
 #include "engine/base/memory.h"
 
 #define ROUND_NS (10 * NS_PER_MS)

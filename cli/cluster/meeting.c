@@ -10,7 +10,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "cli/report.h"
+#include "cli/support/report.h"
 #include "engine/base/list.h"
 #include "engine/base/memory.h"
 

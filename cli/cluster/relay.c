@@ -8,8 +8,8 @@
 #include "cli/cluster/mirror.h"
 #include "cli/cluster/roster.h"
 #include "cli/launch/residents.h"
-#include "cli/process.h"
-#include "cli/report.h"
+#include "cli/support/process.h"
+#include "cli/support/report.h"
 #include "engine/base/memory.h"
 
 enum relay_phase {

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/report.h"
+#include "cli/support/report.h"
 #include "engine/base/board.h"
 #include "engine/base/map.h"
 #include "engine/base/memory.h"

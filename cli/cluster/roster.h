@@ -8,7 +8,7 @@
 #include <sys/types.h>
 
 #include "cli/cluster/exchange.h"
-#include "cli/words.h"
+#include "cli/support/words.h"
 #include "traces/header.h"
 
 bool roster_put(const struct exchange_place *place, struct words command);

@@ -11,7 +11,7 @@
 #include "cli/guest/request.h"
 #include "cli/guest/server.h"
 #include "cli/guest/spec.h"
-#include "cli/report.h"
+#include "cli/support/report.h"
 #include "engine/base/memory.h"
 
 enum {

@@ -9,7 +9,7 @@
 #include "cli/guest/guest.h"
 #include "cli/guest/server.h"
 #include "cli/guest/spec.h"
-#include "cli/report.h"
+#include "cli/support/report.h"
 #include "engine/base/memory.h"
 
 static const struct guest_option {

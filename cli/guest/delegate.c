@@ -9,8 +9,8 @@
 
 #include "cli/guest/client.h"
 #include "cli/guest/guest.h"
-#include "cli/layout.h"
-#include "cli/report.h"
+#include "cli/support/layout.h"
+#include "cli/support/report.h"
 #include "engine/base/memory.h"
 #include "traces/staged_file.h"
 

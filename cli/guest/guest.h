@@ -2,7 +2,7 @@
 #ifndef HANGAR_CLI_GUEST_GUEST_H
 #define HANGAR_CLI_GUEST_GUEST_H
 
-#include "cli/options.h"
+#include "cli/options/options.h"
 
 #define GUEST_COMMAND "guest"
 

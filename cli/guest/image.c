@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/report.h"
+#include "cli/support/report.h"
 
 static void stop_group(int number)
 {

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "cli/layout.h"
+#include "cli/support/layout.h"
 
 /* What this machine lacks to boot a guest, with the cure, or NULL. Downloads nothing. */
 const char *image_obstacle(void);

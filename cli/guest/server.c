@@ -17,7 +17,7 @@
 
 #include "cli/guest/machine.h"
 #include "cli/guest/switchboard.h"
-#include "cli/report.h"
+#include "cli/support/report.h"
 #include "engine/base/list.h"
 
 enum {

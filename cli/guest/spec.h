@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "cli/layout.h"
+#include "cli/support/layout.h"
 
 #define MACHINE_KERNEL_VARIABLE "HANGAR_GUEST_KERNEL"
 #define MACHINE_KVM_VARIABLE "HANGAR_GUEST_KVM"

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "cli/launch/supervisor.h"
-#include "cli/layout.h"
-#include "cli/report.h"
+#include "cli/support/layout.h"
+#include "cli/support/report.h"
 #include "engine/base/memory.h"
 
 #define GDB_VARIABLE "HANGAR_GDB"

@@ -6,10 +6,10 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "cli/faults.h"
+#include "cli/job/faults.h"
 #include "cli/launch/recorder.h"
 #include "cli/launch/supervisor.h"
-#include "cli/process.h"
+#include "cli/support/process.h"
 #include "engine/base/memory.h"
 #include "replay/diagnosis/diagnosis.h"
 #include "replay/diagnosis/field.h"

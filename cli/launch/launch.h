@@ -3,8 +3,8 @@
 #define HANGAR_CLI_LAUNCH_LAUNCH_H
 
 #include "cli/launch/world.h"
-#include "cli/layout.h"
-#include "cli/words.h"
+#include "cli/support/layout.h"
+#include "cli/support/words.h"
 #include "replay/measure/ledger.h"
 
 struct replay_plan {

@@ -3,7 +3,7 @@
 #ifndef HANGAR_CLI_LAUNCH_ORDERS_H
 #define HANGAR_CLI_LAUNCH_ORDERS_H
 
-#include "cli/words.h"
+#include "cli/support/words.h"
 #include "engine/base/board.h"
 #include "engine/base/clock.h"
 #include "replay/diagnosis/ending.h"

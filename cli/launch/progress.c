@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/process.h"
+#include "cli/support/process.h"
 
 #define QUIET_NS NS_PER_SECOND
 #define PERIOD_NS (500 * NS_PER_MS)

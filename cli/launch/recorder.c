@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/layout.h"
-#include "cli/report.h"
+#include "cli/support/layout.h"
+#include "cli/support/report.h"
 #include "engine/base/memory.h"
 #include "engine/base/sites.h"
 #include "replay/diagnosis/diagnosis.h"

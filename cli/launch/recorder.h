@@ -2,7 +2,7 @@
 #ifndef HANGAR_CLI_LAUNCH_RECORDER_H
 #define HANGAR_CLI_LAUNCH_RECORDER_H
 
-#include "cli/options.h"
+#include "cli/options/options.h"
 #include "traces/writer.h"
 
 /* Begins the trace that --record names. NULL if it cannot be written. */

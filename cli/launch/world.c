@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "cli/guest/guest.h"
-#include "cli/layout.h"
+#include "cli/support/layout.h"
 #include "engine/base/memory.h"
 
 static struct world worlds[] = {

@@ -5,7 +5,7 @@
 #include "cli/launch/residents.h"
 #include "cli/launch/supervisor.h"
 #include "cli/launch/world.h"
-#include "cli/process.h"
+#include "cli/support/process.h"
 #include "engine/base/memory.h"
 
 #define LONGEST_GAP_NS (100 * NS_PER_MS)

@@ -12,8 +12,8 @@
 #include "cli/launch/sim_driver_warm.h"
 #include "cli/launch/supervisor.h"
 #include "cli/launch/world.h"
-#include "cli/process.h"
-#include "cli/report.h"
+#include "cli/support/process.h"
+#include "cli/support/report.h"
 
 #define CURRENT_PERSONALITY 0xffffffffUL
 #define CHECK_NS (100 * NS_PER_MS)

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cli/words.h"
+#include "cli/support/words.h"
 #include "engine/base/memory.h"
 #include "tests/fuzz/fuzz.h"
 

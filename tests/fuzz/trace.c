@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/settings.h"
+#include "cli/job/settings.h"
 #include "replay/diagnosis/diagnosis.h"
 #include "replay/search/emit.h"
 #include "tests/fuzz/fuzz.h"

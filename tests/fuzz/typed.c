@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/hosts.h"
-#include "cli/scenario.h"
-#include "cli/settings.h"
+#include "cli/job/hosts.h"
+#include "cli/job/settings.h"
+#include "cli/scenario/scenario.h"
 #include "engine/base/fault.h"
 #include "engine/base/params/receive_queues.h"
 #include "sim/net/spec/spec.h"
