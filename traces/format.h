@@ -21,6 +21,9 @@ enum {
     TRACE_MAX_RANKS = 1 << 20,
     TRACE_MAX_BLOCK_BYTES = 4 << 20, /* Of a stream or the line order, decompressed. */
     TRACE_MAX_JSON_BYTES = 128 << 20,
+    TRACE_MAX_JSON_DEPTH = 32,
+    TRACE_MAX_JSON_VALUES = 1 << 24,
+    TRACE_MAX_PARAMETERS = 4096,
     TRACE_MAX_STORED_BYTES = 256 << 20,
 };
 

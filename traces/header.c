@@ -158,7 +158,7 @@ static bool read_parameters(struct trace_header *header, json_t *parameters)
         }
     }
     header->parameters = json_incref(parameters);
-    return json_is_object(parameters);
+    return json_is_object(parameters) && json_object_size(parameters) <= TRACE_MAX_PARAMETERS;
 }
 
 static bool read_texts(json_t **texts, json_t *json)

@@ -11,6 +11,7 @@
 
 #include "engine/base/memory.h"
 #include "traces/block.h"
+#include "traces/json_limits.h"
 
 enum {
     CHUNK_BYTES = 64 << 10
@@ -24,7 +25,7 @@ struct scan {
     uint64_t file_bytes;
     uint64_t offset; /* Of the current section. */
     uint64_t chain;
-    json_t *interim_sites;
+    struct board_block interim_sites; /* The last so far. */
     XXH64_state_t *hash;
     uint8_t chunk[CHUNK_BYTES];
 };
@@ -40,6 +41,14 @@ static enum hangar_status corrupt(const struct scan *scan, const char *fault)
     return hangar_error_set(scan->error, HANGAR_ERR_PROTOCOL,
                             "%s is corrupt: the section at byte %" PRIu64 " %s", scan->path,
                             scan->offset, fault);
+}
+
+static enum hangar_status excessive(const struct scan *scan, const char *excess)
+{
+    return hangar_error_set(scan->error, HANGAR_ERR_PROTOCOL,
+                            "%s is corrupt, or past the format's limits: the section at byte "
+                            "%" PRIu64 " holds %s",
+                            scan->path, scan->offset, excess);
 }
 
 static enum hangar_status newer(const struct scan *scan, const char *what, uint32_t number)
@@ -130,28 +139,33 @@ static struct board_block block_of(const struct scan *scan, const struct trace_s
     return (struct board_block){scan->offset, section->stored_bytes, section->raw_bytes};
 }
 
-static enum hangar_status load_json(struct scan *scan, const struct trace_section *section,
-                                    json_t **json)
+static enum hangar_status load_json(struct scan *scan, struct board_block block, json_t **json)
 {
     if (*json != NULL) {
         return corrupt(scan, "repeats an earlier one");
     }
-    if (section->raw_bytes == 0 || section->raw_bytes > TRACE_MAX_JSON_BYTES) {
+    if (block.raw_bytes == 0) {
         return corrupt(scan, "has a size that the format does not allow");
     }
-    struct board_block block = block_of(scan, section);
+    if (block.raw_bytes > TRACE_MAX_JSON_BYTES) {
+        return excessive(scan, "more than 128 MiB once decompressed");
+    }
     char *text = memory_alloc(block.raw_bytes);
-    if (trace_block_read(scan->trace->fd, &block, text, scan->error) == HANGAR_OK) {
+    const char *excess = NULL;
+    if (trace_block_read(scan->trace->fd, &block, text, scan->error) == HANGAR_OK &&
+        (excess = trace_json_excess(text, block.raw_bytes)) == NULL) {
         *json = json_loadb(text, block.raw_bytes, 0, NULL);
     }
     free(text);
-    return *json != NULL ? HANGAR_OK : corrupt(scan, "does not hold compressed JSON");
+    return excess != NULL  ? excessive(scan, excess)
+           : *json != NULL ? HANGAR_OK
+                           : corrupt(scan, "does not hold compressed JSON");
 }
 
 static enum hangar_status load_header(struct scan *scan, const struct trace_section *section)
 {
     json_t *json = NULL;
-    enum hangar_status status = load_json(scan, section, &json);
+    enum hangar_status status = load_json(scan, block_of(scan, section), &json);
     if (status != HANGAR_OK) {
         return status;
     }
@@ -168,7 +182,10 @@ static enum hangar_status load_header(struct scan *scan, const struct trace_sect
 static enum hangar_status index_section(struct scan *scan, const struct trace_section *section,
                                         struct trace_index *index)
 {
-    if (section->raw_bytes == 0 || section->raw_bytes > TRACE_MAX_BLOCK_BYTES) {
+    if (section->raw_bytes > TRACE_MAX_BLOCK_BYTES) {
+        return excessive(scan, "more than 4 MiB once decompressed");
+    }
+    if (section->raw_bytes == 0) {
         return corrupt(scan, "has a size that the format does not allow");
     }
     if (section->rank >= scan->trace->header.rank_count || section->stream >= STREAM_COUNT) {
@@ -192,16 +209,6 @@ static enum hangar_status check_end(const struct scan *scan, const struct trace_
     return last ? HANGAR_OK : corrupt(scan, "ends the trace, but more bytes follow");
 }
 
-static enum hangar_status load_interim_sites(struct scan *scan, const struct trace_section *section)
-{
-    if (!scan->trace->unfinished) {
-        return HANGAR_OK;
-    }
-    json_decref(scan->interim_sites);
-    scan->interim_sites = NULL;
-    return load_json(scan, section, &scan->interim_sites);
-}
-
 static enum hangar_status take_section(struct scan *scan, const struct trace_section *section)
 {
     struct trace *trace = scan->trace;
@@ -216,13 +223,14 @@ static enum hangar_status take_section(struct scan *scan, const struct trace_sec
     case SECTION_LINE_ORDER:
         return index_section(scan, section, &trace->line_order);
     case SECTION_SITES:
-        return load_json(scan, section, &trace->sites);
+        return load_json(scan, block_of(scan, section), &trace->sites);
     case SECTION_RESULT:
-        return load_json(scan, section, &trace->result);
+        return load_json(scan, block_of(scan, section), &trace->result);
     case SECTION_END:
         return check_end(scan, section);
     case SECTION_INTERIM_SITES:
-        return load_interim_sites(scan, section);
+        scan->interim_sites = block_of(scan, section);
+        return HANGAR_OK;
     case SECTION_CUT:
         trace->cut = true;
         return HANGAR_OK;
@@ -236,12 +244,9 @@ static enum hangar_status take_section(struct scan *scan, const struct trace_sec
 }
 
 /* Stands in for what a recording writes last. */
-static void complete_unfinished(struct scan *scan)
+static enum hangar_status complete_unfinished(struct scan *scan)
 {
     struct trace *trace = scan->trace;
-    if (trace->sites == NULL) {
-        trace->sites = scan->interim_sites ? json_incref(scan->interim_sites) : json_array();
-    }
     if (!json_is_object(trace->result)) {
         json_decref(trace->result);
         trace->result = json_pack(
@@ -251,6 +256,12 @@ static void complete_unfinished(struct scan *scan)
             trace->header.world, "seed", (json_int_t)trace->header.seed, "ranks",
             (json_int_t)trace->header.rank_count, "digest", "0000000000000000");
     }
+    if (trace->sites == NULL && scan->interim_sites.file_offset != 0) {
+        scan->offset = scan->interim_sites.file_offset;
+        return load_json(scan, scan->interim_sites, &trace->sites);
+    }
+    trace->sites = trace->sites != NULL ? trace->sites : json_array();
+    return HANGAR_OK;
 }
 
 /* An unfinished recording ends before the first section that is not whole. */
@@ -264,8 +275,7 @@ static enum hangar_status scan_sections(struct scan *scan)
             status = take_section(scan, &section);
         } else if (scan->trace->unfinished && status != HANGAR_ERR_SYSTEM &&
                    scan->offset > TRACE_PREAMBLE_BYTES) {
-            complete_unfinished(scan);
-            return HANGAR_OK;
+            return complete_unfinished(scan);
         }
         scan->offset += TRACE_HEAD_BYTES + (uint64_t)section.stored_bytes;
     }
@@ -315,9 +325,9 @@ enum hangar_status trace_open(struct trace *trace, const char *path, struct hang
     struct scan scan = {.trace = trace, .path = path, .error = error, .hash = XXH64_createState()};
     enum hangar_status status = scan_file(&scan);
     XXH64_freeState(scan.hash);
-    json_decref(scan.interim_sites);
     if (status != HANGAR_OK) {
         trace_close(trace);
+        return status;
     }
     sort_index(&trace->blocks);
     sort_index(&trace->latest_calls);

@@ -9,6 +9,7 @@
 
 #include "engine/base/memory.h"
 #include "traces/format.h"
+#include "traces/json_limits.h"
 #include "traces/latest.h"
 #include "traces/staged_file.h"
 
@@ -72,7 +73,7 @@ static void pack_json(struct trace_writer *writer, uint16_t kind, const json_t *
 {
     char *text = json_dumps(json, JSON_COMPACT);
     uint16_t flags = kind == SECTION_INTERIM_SITES ? SECTION_SKIPPABLE : 0;
-    if (text == NULL || strlen(text) > TRACE_MAX_JSON_BYTES) {
+    if (text == NULL || trace_json_excess(text, strlen(text)) != NULL) {
         writer->problem = "the job's description does not fit the format";
     } else {
         pack(writer, (struct trace_section){.kind = kind, .flags = flags}, text, strlen(text));
