@@ -1,6 +1,7 @@
 """Inputs from which each fuzz target starts."""
 import struct
 
+import tracefile
 from harness import ROOT
 
 SECRET = bytes(16)
@@ -21,6 +22,25 @@ def runtime_session(rank):
     key = b"tcp".ljust(32, b"\0")
     return (message(0, rank, SECRET) + message(1, 0, key + b"value") + message(2)
             + message(3, 1 - rank, key) + message(4) + message(6))
+
+
+def udcm_message(stage, heard):
+    return SECRET + bytes(28) + struct.pack("<9I4B", 1, *range(8), stage, heard, 1, 3)
+
+
+def tie_message(kind, subject, payload):
+    return struct.pack("<3Q", kind, subject, len(payload)) + payload
+
+
+def abridged(path):
+    """A fuzzer gains nothing from the hundreds of parameters, or from a long stream."""
+    trace = tracefile.Trace(path)
+    parameters = trace.header["parameters"]
+    trace.header["parameters"] = {name: parameters[name] for name in ("btl", "btl_tcp_eager_limit")}
+    trace.blocks = [block for block in trace.blocks if block.stream != tracefile.SCHEDULE]
+    for block in trace.blocks:
+        block.raw = block.raw[:300]
+    return tracefile.seal(trace.sections())
 
 
 def files(*patterns):
@@ -54,7 +74,14 @@ SEEDS = {
     "handshake": [b"\0" + hello(1, 0) + frame(0x41), b"\1" + hello(1, 1), b"\1" + hello(2, 3)],
     "frames": [b"\7" + b"".join(frame(0x41 + kind) for kind in range(9)),
                b"\0" + struct.pack("<BBHIQQ", 0, 2, 0, 8, 0, 1) + bytes(8)],
+    "udcm": [b"\1" + udcm_message(1, 0) + udcm_message(2, 1), b"\2" + udcm_message(2, 2)],
     "runtime": [runtime_session(0) + runtime_session(1)],
-    "trace": [trace for trace in files("scenarios/*/recorded.trace", "tests/old_traces/*")
-              if len(trace) < 4600],
+    "cluster": [SECRET + struct.pack("<I", 1) + tie_message(0, 1 << 20, b"bytes")
+                + tie_message(1, 0, struct.pack("<3Q", 1 << 20, 5, 7))
+                + tie_message(11, 0, bytes(8))],
+    "osu": [b"# OSU MPI Bandwidth Test v5.2\n# Size Bandwidth (MB/s)\n1 2.50\n2 5.00 Pass\n",
+            b"[1,0]<stdout>:# OSU MPI-CUDA Latency Test\n> # Size Avg Latency(us)\n0: 0 1.5\n",
+            b"# OSU MPI Barrier Latency Test\n# Size Idle Latency (us)\n| 1 | nan | Fail\n"],
+    "trace": [abridged(path) for pattern in ("scenarios/*/recorded.trace", "tests/old_traces/*")
+              for path in sorted(ROOT.glob(pattern)) if path.stat().st_size < 8000],
 }

@@ -32,4 +32,4 @@ def test_the_fuzzer_finds_nothing(fuzzer, tmp_path, target):
                            corpus, *(ROOT / "tests" / "fuzz" / "findings").glob(target)],
                           cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stderr[-5000:]
-    assert int(re.search(r"DONE +cov: (\d+)", done.stderr)[1]) > 30
+    assert int(re.search(r"DONE .* ft: (\d+)", done.stderr)[1]) > 50

@@ -19,7 +19,8 @@ static const struct {
 } targets[] = {
     {"faults", fuzz_faults},         {"queues", fuzz_queues},     {"hostfile", fuzz_hostfile},
     {"parameters", fuzz_parameters}, {"platform", fuzz_platform}, {"scenario", fuzz_scenario},
-    {"handshake", fuzz_handshake},   {"frames", fuzz_frames},     {"runtime", fuzz_runtime},
+    {"handshake", fuzz_handshake},   {"frames", fuzz_frames},     {"udcm", fuzz_udcm},
+    {"runtime", fuzz_runtime},       {"cluster", fuzz_cluster},   {"osu", fuzz_osu},
     {"trace", fuzz_trace},
 };
 

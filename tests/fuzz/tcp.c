@@ -1,42 +1,32 @@
 /* Bytes arrive on a tcp connection. The wire's reader is the real one; what it hands up goes to the
  * PML's parser. The job's secret is all zeroes, so that a fuzzer can get past it. */
 #include <assert.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "engine/base/memory.h"
-#include "engine/pml/headers.h"
 #include "tests/fuzz/fuzz.h"
 #include "transports/tcp/wire_internal.h"
 
 enum {
-    RANKS = 4,
     WINDOW_BYTES = 64,
     WINDOW_KEY = 1,
-    PIPE_BYTES = 4096,
+    CACHE_BYTES = 256,
+    LARGEST_PIECE_BYTES = 4096,
 };
 
-static struct board board = {.job = {.rank_count = RANKS}};
+static struct board board = {.job = {.rank_count = FUZZ_RANKS}};
 static const struct btl_context context = {.place = {&board, 0}};
 
-void *inbox_event_alloc(size_t bytes)
+static void hand_up(struct inbox_source *source, struct inbox_event *posted)
 {
-    return memory_alloc(bytes);
-}
-
-void inbox_post(struct inbox *inbox, struct inbox_event *posted)
-{
-    (void)inbox;
+    (void)source;
     struct tcp_event *event = container_of(posted, struct tcp_event, event);
-    assert(posted->peer > 0 && posted->peer < RANKS);
-    union pml_header header;
-    if (posted->kind == TCP_EVENT_FRAME &&
-        pml_header_parse(event->tag, event->data, event->bytes, &header)) {
-        int64_t fields[FACT_MAX_FIELDS];
-        pml_header_fact(&header, posted->peer, event->bytes - pml_header_bytes(header.type),
-                        fields);
+    assert(posted->peer > 0);
+    if (posted->kind == TCP_EVENT_FRAME) {
+        fuzz_pml_header(posted->peer, event->tag, event->data, event->bytes);
     }
     free(event);
 }
@@ -53,7 +43,7 @@ static bool feed(struct tcp_connection *connection, const uint8_t *bytes, size_t
                  size_t piece)
 {
     int ends[2];
-    assert(pipe2(ends, O_NONBLOCK) == 0);
+    assert(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
     connection->fd = ends[0];
     bool open = true;
     for (size_t done = 0; open && done < length; done += piece) {
@@ -71,11 +61,12 @@ static bool feed(struct tcp_connection *connection, const uint8_t *bytes, size_t
 static void converse(const struct tcp_hello *hello, const uint8_t *bytes, size_t length)
 {
     static uint8_t exposed[WINDOW_BYTES];
-    static uint8_t cache[256];
+    static uint8_t cache[TCP_CACHE_HEADROOM_BYTES + CACHE_BYTES];
     struct tcp_wire wire = {.context = &context,
+                            .source = &(struct inbox_source){.handle = hand_up},
                             .max_frame_bytes = 1 << 17,
                             .cache = cache,
-                            .cache_bytes = sizeof(cache),
+                            .cache_bytes = CACHE_BYTES,
                             .mutex = PTHREAD_MUTEX_INITIALIZER};
     struct tcp_window window = {{.window = {.address = (uintptr_t)exposed}}, sizeof(exposed)};
     map_put(&wire.windows, WINDOW_KEY, &window);
@@ -83,8 +74,10 @@ static void converse(const struct tcp_hello *hello, const uint8_t *bytes, size_t
     struct tcp_connection connection = {
         .wire = &wire, .peer = dialled_by_peer ? -1 : 1, .dialled_by_peer = dialled_by_peer};
     tcp_input_init(&connection);
-    assert(hello == NULL || feed(&connection, (const uint8_t *)hello, sizeof(*hello), PIPE_BYTES));
-    feed(&connection, bytes + 1, length - 1, 8 + (size_t)bytes[0] * (PIPE_BYTES / 256 - 1));
+    assert(hello == NULL ||
+           feed(&connection, (const uint8_t *)hello, sizeof(*hello), LARGEST_PIECE_BYTES));
+    feed(&connection, bytes + 1, length - 1,
+         8 + (size_t)bytes[0] * (LARGEST_PIECE_BYTES / 256 - 1));
     free(connection.arriving);
     map_clear(&wire.windows);
 }
