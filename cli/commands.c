@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -85,7 +86,8 @@ static int append_json(const char *bytes, size_t length, void *file)
 static bool write_json(struct staged_file *file, const json_t *result)
 {
     struct hangar_error error;
-    json_dump_callback(result, append_json, file, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    json_dump_callback(result, append_json, file,
+                       JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
     staged_file_write(file, "\n", 1);
     return staged_file_commit(file, &error) == HANGAR_OK || report_refusal("%s", error.text);
 }
@@ -143,9 +145,12 @@ static int parse_and_perform(const struct command *command, struct words words)
     return status;
 }
 
-/* A failed write is an error to report, and no file of ours may take a standard stream's number. */
+/* A failed write and an input too large for memory are errors to report, and no file of ours may
+ * take a standard stream's number. */
 static void prepare_process(void)
 {
+    memory_exit_when_out(EXIT_BAD_INPUT);
+    json_set_alloc_funcs(memory_alloc, free);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {

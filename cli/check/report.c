@@ -4,6 +4,7 @@
 
 #include "cli/check/trial.h"
 #include "engine/base/memory.h"
+#include "replay/diagnosis/text.h"
 
 static const char *const verdict_names[VERDICT_COUNT] = {
     [VERDICT_PASSED] = "passed", [VERDICT_FAILED] = "FAILED", [VERDICT_EXCUSED] = "excused"};
@@ -35,18 +36,19 @@ static struct path command_of(const struct trial *trial)
     return line;
 }
 
-/* A reason may quote a program's output. Unless it is valid UTF-8, only its ASCII is shown. */
-static void write_text(FILE *out, const char *text, bool as_xml)
+/* A reason may quote a program's output, or a trace. It is shown on one line. */
+static void write_text(FILE *out, const char *words, bool as_xml)
 {
-    json_t *valid = json_string(text);
-    for (const unsigned char *c = (const unsigned char *)text; *c != '\0'; c++) {
-        if (as_xml && strchr("<>&\"", *c) != NULL) {
-            fprintf(out, "&#%d;", *c);
-        } else {
-            fputc(*c < ' ' ? ' ' : *c == 0x7f || (*c > 0x7f && valid == NULL) ? '?' : *c, out);
-        }
+    struct text text = {0};
+    while (*words != '\0') {
+        size_t length = strcspn(words, "\t\n\r");
+        text_add(&text, "%.*s%s", (int)length, words, words[length] != '\0' ? " " : "");
+        words += length + (words[length] != '\0');
     }
-    json_decref(valid);
+    for (const char *c = text_string(&text); *c != '\0'; c++) {
+        fprintf(out, as_xml && strchr("<>&\"", *c) != NULL ? "&#%d;" : "%c", *c);
+    }
+    text_clear(&text);
 }
 
 /* ---- The table. ---- */

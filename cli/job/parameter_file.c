@@ -5,6 +5,7 @@
 
 #include "cli/support/report.h"
 #include "cli/support/text_file.h"
+#include "traces/format.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
@@ -36,6 +37,13 @@ static void blank_comments(struct reader *reader, struct text_line *line)
     }
 }
 
+static bool add(const struct reader *reader, const char *place, const char *name, const char *value)
+{
+    assignments_add(reader->all, reader->layer, place, name, value);
+    return reader->all->count <= TRACE_MAX_PARAMETERS ||
+           report_refusal("%s: more than %d different parameters", place, TRACE_MAX_PARAMETERS);
+}
+
 static bool take_equation(const struct reader *reader, const char *place, char *text)
 {
     size_t length = strspn(text, NAME_CHARACTERS);
@@ -45,16 +53,14 @@ static bool take_equation(const struct reader *reader, const char *place, char *
     }
     text[length] = '\0';
     const char *bare = after_prefix(text, "OMPI_MCA_");
-    assignments_add(reader->all, reader->layer, place, bare != NULL ? bare : text, equals + 1);
-    return true;
+    return add(reader, place, bare != NULL ? bare : text, equals + 1);
 }
 
 /* Returns the number of words that the first flag takes up, or 0 if it is none of ours. */
 static size_t take_flag(const struct reader *reader, const char *place, char **words, size_t count)
 {
     if (count >= 3 && list_has("-mca,--mca", words[0])) {
-        assignments_add(reader->all, reader->layer, place, words[1], words[2]);
-        return 3;
+        return add(reader, place, words[1], words[2]) ? 3 : 0;
     }
     if (count < 2 || !list_has("-x,--x", words[0]) || strcspn(words[1], "=") == 0) {
         return 0;

@@ -54,14 +54,15 @@ static size_t unquote_word(char *text)
 
 bool words_append_quoted(struct words *words, const char *text)
 {
-    while (*(text += strspn(text, " \t")) != '\0' && *text != '#') {
-        size_t length = unquote_word(words_append_copy(words, text, strlen(text)));
-        if (length == 0) {
-            return false;
-        }
-        text += length;
+    char *copy = memory_copy(text, strlen(text) + 1);
+    size_t length = 1;
+    for (char *next = copy; length > 0 && *(next += strspn(next, " \t")) != '\0' && *next != '#';) {
+        length = unquote_word(next);
+        words_append_copy(words, next, strlen(next));
+        next += length + (text[next - copy + length] != '\0');
     }
-    return true;
+    free(copy);
+    return length > 0;
 }
 
 void words_free(struct words *words)

@@ -3,18 +3,28 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static void (*observe)(void *block, size_t bytes);
+static int exit_status;
 
 void memory_observe(void (*observer)(void *block, size_t bytes))
 {
     observe = observer;
 }
 
+void memory_exit_when_out(int status)
+{
+    exit_status = status;
+}
+
 static void *checked(void *memory, size_t count, size_t item_bytes)
 {
     if (memory == NULL) {
         fprintf(stderr, "hangar: out of memory (%zu items of %zu bytes)\n", count, item_bytes);
+        if (exit_status != 0) {
+            _exit(exit_status);
+        }
         abort();
     }
     if (observe != NULL) {

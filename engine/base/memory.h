@@ -16,6 +16,9 @@ __attribute__((returns_nonnull)) void *memory_copy(const void *source, size_t by
  * about to be resized. Call it while there is one thread. */
 void memory_observe(void (*observer)(void *block, size_t bytes));
 
+/* From now on the process exits with `status` when memory runs out, and does not abort. */
+void memory_exit_when_out(int status);
+
 static inline size_t min_size(size_t a, size_t b)
 {
     return a < b ? a : b;

@@ -55,8 +55,9 @@ static size_t row_length(const char *line, size_t length, size_t width)
 static void add_wrapped(struct page *page, struct text *text, int indent, int hang)
 {
     const char *next = text_string(text);
-    while (*next != '\0') {
-        size_t length = row_length(next, strcspn(next, "\n"), (size_t)(SCREEN_COLUMNS - indent));
+    for (const char *end = next + strcspn(next, "\n"); *next != '\0';) {
+        end = next <= end ? end : next + strcspn(next, "\n");
+        size_t length = row_length(next, (size_t)(end - next), (size_t)(SCREEN_COLUMNS - indent));
         text_add(&page->text, "%*s%.*s", indent, "", (int)length, next);
         end_line(page);
         next += length + (next[length] != '\0');

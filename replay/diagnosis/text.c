@@ -22,8 +22,8 @@ static bool is_printable(uint32_t code)
 {
     bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
     bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-    bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    return !control && !reorders && !surrogate && code <= 0x10ffff;
+    bool is_none = (code >= 0xd800 && code <= 0xdfff) || code == 0xfffe || code == 0xffff;
+    return !control && !reorders && !is_none && code <= 0x10ffff;
 }
 
 /* The length of the printable character that a string starts with, or 0. */
@@ -47,22 +47,36 @@ static size_t printable_length(const unsigned char *bytes)
     return code >= least[length] && is_printable(code) ? length : 0;
 }
 
-void text_add(struct text *text, const char *format, ...)
+static void append_printable(struct text *text, const char *next)
 {
-    char *raw = NULL;
-    va_list arguments;
-    va_start(arguments, format);
-    int raw_length = vasprintf(&raw, format, arguments);
-    va_end(arguments);
-    if (raw_length < 0) {
-        return;
-    }
-    for (const char *next = raw; *next != '\0';) {
-        size_t length = printable_length((const unsigned char *)next);
+    while (*next != '\0') {
+        size_t length = 0;
+        for (size_t more = 0;
+             (more = printable_length((const unsigned char *)next + length)) > 0;) {
+            length += more;
+        }
         append(text, length > 0 ? next : "?", max_size(length, 1));
         next += max_size(length, 1);
     }
-    free(raw);
+}
+
+void text_add(struct text *text, const char *format, ...)
+{
+    char brief[256];
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(brief, sizeof(brief), format, arguments);
+    va_end(arguments);
+    if (length < (int)sizeof(brief)) {
+        append_printable(text, length > 0 ? brief : "");
+        return;
+    }
+    char *whole = memory_alloc((size_t)length + 1);
+    va_start(arguments, format);
+    vsnprintf(whole, (size_t)length + 1, format, arguments);
+    va_end(arguments);
+    append_printable(text, whole);
+    free(whole);
 }
 
 void text_break(struct text *text)

@@ -22,23 +22,19 @@ struct program {
 /* `lines` has no text from a trace. */
 static void add_lines(struct text *out, const char *lines)
 {
-    while (*lines != '\0') {
-        size_t length = strcspn(lines, "\n");
-        text_add(out, "%.*s", (int)length, lines);
-        if (lines[length] != '\0') {
-            text_break(out);
-        }
-        lines += length + (lines[length] != '\0');
-    }
+    emit_lines(out, lines, strlen(lines));
 }
 
 void emit_harmless(struct text *out, const char *text, size_t length)
 {
+    char *copy = memory_copy(text, length);
     for (size_t i = 0; i < length; i++) {
-        bool plain =
-            isalnum((unsigned char)text[i]) || strchr(" !\"#%&'()+,-./:;<=>[]^_`{}", text[i]);
-        text_add(out, "%c", plain ? text[i] : '_');
+        if (!isalnum((unsigned char)text[i]) && !strchr(" !\"#%&'()+,-./:;<=>[]^_`{}", text[i])) {
+            copy[i] = '_';
+        }
     }
+    text_add(out, "%.*s", (int)length, copy);
+    free(copy);
 }
 
 /* ---- Threads and ranks. ---- */

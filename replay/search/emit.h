@@ -53,6 +53,9 @@ char *emit_call(struct emitter *emitter, const struct draft_call *call);
 /* Replaces repeated statements with loops, in which numbers may rise or fall evenly. */
 void emit_fold(struct pointers *statements);
 
+/* Adds text whose line breaks are meant. */
+void emit_lines(struct text *out, const char *lines, size_t length);
+
 /* Adds each line of the text, one level further in. */
 void emit_indented(struct text *out, const char *lines);
 

@@ -275,7 +275,9 @@ static void add_arguments(struct writing *writing, const struct form *form, cons
             text_add(&writing->out, "&");
             add_slot(writing, (size_t)form_object_kind(form->makes), writing->call->origin);
         } else {
-            text_add(&writing->out, "%c", *code);
+            size_t length = 1 + strcspn(code + 1, "&$@#^");
+            text_add(&writing->out, "%.*s", (int)length, code);
+            code += length - 1;
         }
     }
 }
