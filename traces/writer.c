@@ -72,6 +72,12 @@ static void pack(struct trace_writer *writer, struct trace_section section, cons
 static void pack_json(struct trace_writer *writer, uint16_t kind, const json_t *json)
 {
     char *text = json_dumps(json, JSON_COMPACT);
+    if (kind == SECTION_RESULT && text != NULL && strlen(text) > TRACE_MAX_JSON_BYTES) {
+        json_t *abridged = trace_result_abridge((json_t *)json, TRACE_MAX_JSON_BYTES);
+        free(text);
+        text = json_dumps(abridged, JSON_COMPACT);
+        json_decref(abridged);
+    }
     uint16_t flags = kind == SECTION_INTERIM_SITES ? SECTION_SKIPPABLE : 0;
     if (text == NULL || trace_json_excess(text, strlen(text)) != NULL) {
         writer->problem = "the job's description does not fit the format";

@@ -3,6 +3,7 @@
 #pragma GCC diagnostic ignored "-Wshadow"
 extern "C" {
 #include "traces/block.h"
+#include "traces/json_limits.h"
 #include "traces/reader.h"
 #include "traces/writer.h"
 }
@@ -344,3 +345,20 @@ TEST_F(Container, WritingThroughALinkKeepsTheLink)
 }
 
 } // namespace
+
+TEST(JsonLimits, ALargeResultKeepsItsWaitsAndSaysWhatItLost)
+{
+    json_t *result = json_pack("{sss[]s[]}", "kind", "deadlock", "waits", "full_stacks");
+    for (int rank = 0; rank < 1000; rank++) {
+        json_array_append_new(json_object_get(result, "waits"), json_integer(rank));
+        json_array_append_new(json_object_get(result, "full_stacks"), json_string("a long stack"));
+    }
+    json_t *abridged = trace_result_abridge(result, 7000);
+    EXPECT_LE(json_dumpb(abridged, nullptr, 0, JSON_COMPACT), 7000U);
+    EXPECT_EQ(json_array_size(json_object_get(abridged, "waits")), 1000U);
+    EXPECT_STREQ(json_string_value(json_array_get(json_object_get(abridged, "hints"), 0)),
+                 "The trace had room for only 125 of the 1000 entries of full_stacks.");
+    EXPECT_EQ(json_array_size(json_object_get(result, "full_stacks")), 1000U);
+    json_decref(abridged);
+    json_decref(result);
+}
