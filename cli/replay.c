@@ -10,6 +10,10 @@
 #include "cli/support/report.h"
 #include "replay/diagnosis/field.h"
 
+enum {
+    MOST_REAL_RANKS = 4096
+};
+
 static const char *text_field(const json_t *result, const char *field)
 {
     const char *text = json_string_value(json_object_get(result, field));
@@ -187,6 +191,14 @@ static void copy_header(struct trace_header *copy, const struct trace_header *he
     json_decref(json);
 }
 
+/* A few bytes of a trace must not fill the machine with processes. */
+static bool fits_world(const struct trace *trace, const struct options *options)
+{
+    return options->world->simulated || trace->header.rank_count <= MOST_REAL_RANKS ||
+           report_refusal("%s has %u ranks, and a replay starts at most %d processes; use --on sim",
+                          options->trace_path, trace->header.rank_count, MOST_REAL_RANKS);
+}
+
 bool plan_prepare_replay(struct plan *plan, struct trace_header *header, const struct trace *trace,
                          const struct options *given)
 {
@@ -194,7 +206,8 @@ bool plan_prepare_replay(struct plan *plan, struct trace_header *header, const s
     const struct options *options = &completed;
     completed.platform_path = platform_of_replay(trace, given);
     copy_header(header, &trace->header);
-    return (options->programs.count == 0 || substitute_programs(header, options)) &&
+    return fits_world(trace, options) &&
+           (options->programs.count == 0 || substitute_programs(header, options)) &&
            placement_adapt(header, options) && plan_replay(&plan->replay, trace, options) &&
            plan_prepare(plan, header, options);
 }

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/job/components.h"
 #include "cli/support/report.h"
@@ -13,13 +14,22 @@ static const struct {
     {"roce", "btl", "self,openib"},
 };
 
-static void add_object(struct assignments *all, enum layer layer, const char *source,
-                       json_t *values)
+/* Hangar records no parameter that describes a machine, and a stranger may not choose an interface
+ * or a file here. Names are looked at once their aliases have been resolved. */
+static void add_recorded(struct assignments *all, json_t *values)
 {
     const char *name = NULL;
     const json_t *value = NULL;
     json_object_foreach (values, name, value) {
-        assignments_add(all, layer, source, name, json_string_value(value));
+        struct assignments one = {0};
+        assignments_add(&one, LAYER_TRACE, "", name, "");
+        const struct param *param = param_find(one.items[0].name);
+        if (param != NULL && param->local) {
+            report_notice("ignoring %s (from the trace), which only you may set", name);
+        } else {
+            assignments_add(all, LAYER_TRACE, "the trace", name, json_string_value(value));
+        }
+        assignments_free(&one);
     }
 }
 
@@ -79,7 +89,7 @@ static void overlay_trace(struct assignments *all, json_t *recorded)
 {
     struct assignments kept = {.exports = all->exports};
     all->exports = (struct words){0};
-    add_object(&kept, LAYER_TRACE, "the trace", recorded);
+    add_recorded(&kept, recorded);
     for (size_t i = 0; i < all->count; i++) {
         const struct assignment *item = &all->items[i];
         const struct param *param = param_find(item->name);
@@ -195,6 +205,18 @@ static void restore_transports(struct settings *settings, const char *usual)
     }
 }
 
+/* openib has no loopback: it takes an adapter's own address. That needs the user's word. */
+static bool spares_adapters(const struct settings *settings, const struct world *world)
+{
+    const struct assignment *btl = assignments_find(&settings->sources, "btl");
+    return world->simulated || world_is_roce(world) || btl == NULL || btl->layer != LAYER_TRACE ||
+           !params_selects(settings->params.btl, "openib") ||
+           settings->params.openib.if_include[0] != '\0' || access("/dev/infiniband", F_OK) != 0 ||
+           report_refusal(
+               "the trace uses openib, which would open an RDMA adapter of this machine; "
+               "to allow that, name one with --mca btl_openib_if_include");
+}
+
 /* The defaults are applied by themselves first, so that a list with ^ subtracts from them. */
 bool settings_resolve(struct settings *settings, const struct options *options,
                       const struct platform *platform, json_t *recorded)
@@ -220,6 +242,9 @@ bool settings_resolve(struct settings *settings, const struct options *options,
     settings->stated = settings->params;
     if (params_resolve(&settings->params, &error) != HANGAR_OK) {
         return refuse_combination(all, error.text);
+    }
+    if (!spares_adapters(settings, options->world)) {
+        return false;
     }
     give_notices(settings);
     notice_absent_provider(settings);

@@ -76,8 +76,12 @@ static bool create(const struct trace *trace, const char *source, const char *fo
     if (access(file.text, F_OK) == 0 || access(copy.text, F_OK) == 0) {
         return report_refusal("%s holds a scenario already; name another folder", folder);
     }
-    return check_trace(trace, source) && folder_make(folder) &&
-           whole_file_copy(source, copy.text) && write_file(trace, file.text);
+    bool created = check_trace(trace, source) && folder_make(folder) &&
+                   whole_file_copy(source, copy.text) && write_file(trace, file.text);
+    if (!created) {
+        unlink(copy.text); /* Or it would be in the way of another try. */
+    }
+    return created;
 }
 
 int command_scenario(const struct options *options, json_t **result)

@@ -26,7 +26,8 @@ static void add_parameters(struct text *line, const json_t *header)
     for (size_t i = 0; (param = param_at(i)) != NULL; i++) {
         char usual[PARAM_TEXT_BYTES];
         draft_default(param, usual);
-        if (field_has(recorded, param->name) && !field_is(recorded, param->name, usual)) {
+        if (!param->local && field_has(recorded, param->name) &&
+            !field_is(recorded, param->name, usual)) {
             text_add(line, " --mca %s", param->name);
             add_word(line, field_string(recorded, param->name));
         }

@@ -8,6 +8,10 @@
 #include "engine/base/memory.h"
 #include "engine/mpi/datatype.h"
 
+enum {
+    LOWEST_ADDRESS = 4096 /* As in engine/mpi/datatype.c. */
+};
+
 bool mpi_player_is_poll(enum call_kind kind)
 {
     return kind == CALL_MPI_TEST || kind == CALL_MPI_TESTANY || kind == CALL_MPI_TESTALL ||
@@ -15,14 +19,45 @@ bool mpi_player_is_poll(enum call_kind kind)
            kind == CALL_MPI_IPROBE || kind == CALL_MPI_IMPROBE;
 }
 
+/* Whether the engine would take a null buffer in this call for MPI_BOTTOM. */
+static bool has_addresses(const struct play *play, int argument_count)
+{
+    for (const struct call_argument *argument = play->arguments;
+         argument < play->arguments + argument_count; argument++) {
+        for (size_t i = 0; i < argument->count; i++) {
+            const struct mpi_datatype *type =
+                argument->meaning == CALL_MEANS_DATATYPE
+                    ? mpi_datatype_find(play_handle(OBJECT_DATATYPE, argument->values[i]))
+                    : NULL;
+            if ((type != NULL && type->shape.true_lb >= LOWEST_ADDRESS) ||
+                (argument->meaning == CALL_MEANS_WIDE && mpi_is_address(argument->values[i]))) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* A recording has a place for MPI_BOTTOM. Without one, a trace could reach any address it chose. */
+static void place_bottom(struct play *play, int argument_count, struct call *call)
+{
+    for (size_t i = 0; i < call->place_count; i++) {
+        if (call->places[i].region == 0 && has_addresses(play, argument_count)) {
+            call->places[i] = (struct call_place){.region = UINT64_MAX - i};
+        }
+    }
+}
+
 bool mpi_player_play(struct mpi_player *player, const struct call *call)
 {
     assert(player == play_player());
-    struct play play = {.call = call};
-    if (call_split_mpi(call, play.arguments) < 0 ||
-        call->place_count != call_buffer_count(call->kind)) {
+    struct call placed = *call;
+    struct play play = {.call = &placed};
+    int argument_count = call_split_mpi(call, play.arguments);
+    if (argument_count < 0 || call->place_count != call_buffer_count(call->kind)) {
         return false;
     }
+    place_bottom(&play, argument_count, &placed);
     bool played = play_point_to_point(&play) || play_completion(&play) || play_collective(&play) ||
                   play_communicator(&play) || play_datatype(&play) || play_environment(&play);
     play_publish_handles();

@@ -89,8 +89,8 @@ def number(value):
     return bytes([value & 0x7f | 0x80]) + number(rest) if rest else bytes([value])
 
 
-def call(kind, arguments=(), places=()):
+def call(kind, arguments=(), places=(), site=1):
     """A record of the calls stream. A place is a region, an offset and a memory kind."""
     folded = [2 * value if value >= 0 else -2 * value - 1 for value in arguments]
-    return b"".join(map(number, [kind, 0, len(folded), *folded, len(places),
+    return b"".join(map(number, [kind, site, len(folded), *folded, len(places),
                                  *(part for place in places for part in place), 0]))
