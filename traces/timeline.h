@@ -20,6 +20,15 @@ struct timeline_call {
     uint32_t site; /* An index into the trace's sites; 0 if unknown. */
     uint64_t begin_ns, end_ns;
     bool unfinished; /* `end_ns` is then the end of the run. */
+    uint64_t comm;   /* Of a collective, as its members name it; otherwise 0. */
+    int32_t root;    /* In `comm`; negative for none, and on an inter-communicator. */
+};
+
+/* A rank's place in a communicator of two or more. An inter-communicator counts as both its groups.
+ * Given as the rank joins, and again if the same members use the same context later. */
+struct timeline_member {
+    uint64_t comm; /* Not the key that messages have. */
+    uint32_t comm_size, comm_rank, rank;
 };
 
 struct timeline_end {
@@ -69,6 +78,7 @@ struct timeline_sink {
     void (*on_call)(void *context, const struct timeline_call *call);
     void (*on_message)(void *context, const struct timeline_message *message);
     void (*on_series)(void *context, const struct timeline_series *series);
+    void (*on_member)(void *context, const struct timeline_member *member);
 };
 
 #endif

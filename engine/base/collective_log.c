@@ -5,6 +5,7 @@
 
 #include "engine/base/gate.h"
 #include "engine/base/map.h"
+#include "engine/base/meter.h"
 #include "engine/base/notes.h"
 
 enum {
@@ -41,6 +42,7 @@ struct collective_log *collective_log_open(uint16_t context, const int32_t *worl
         }
     }
     board_push(board, &rank->collective_logs, log);
+    METERED(meter_joined(log->key, world_ranks, size));
     return log;
 }
 
@@ -79,4 +81,5 @@ void collective_log_add(struct collective_log *log, struct collective_terms term
     entries[collective_log_slot(count)] =
         (struct collective_entry){history, terms, thread->call, thread->site, thread->id};
     atomic_store_explicit(&log->count, count + 1, memory_order_release);
+    METERED(meter_collective(log->key, terms.root));
 }

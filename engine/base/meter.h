@@ -72,6 +72,12 @@ void meter_request_released(const void *request);
 void meter_held_back(enum meter_shortage shortage, int32_t peer, int change);
 void meter_pool_changed(const struct pool *pool);
 
+/* The rank has joined the communicator that `comm` names on all its members, and is making a
+ * collective call on it. `world_ranks` may be NULL for 0 to size - 1; `root` is negative for none.
+ */
+void meter_joined(uint64_t comm, const int32_t *world_ranks, int32_t size);
+void meter_collective(uint64_t comm, int32_t root);
+
 /* `operation` is a literal, and `number` that of its coll_tuned_*_algorithm. */
 void meter_algorithm(const char *operation, int number);
 

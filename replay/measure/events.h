@@ -14,6 +14,8 @@ enum {
 enum meter_event_kind {
     METER_CALL_BEGIN,     /* call */
     METER_CALL_END,       /* nothing */
+    METER_JOINED,         /* member */
+    METER_COLLECTIVE,     /* collective */
     METER_SEND_POSTED,    /* message */
     METER_RECEIVE_POSTED, /* message.request, message.call */
     METER_MATCHED,        /* message, less its call */
@@ -37,6 +39,14 @@ struct meter_event {
             enum call_kind kind;
             uint32_t site;
         } call;
+        struct {
+            uint64_t comm;
+            uint32_t size, rank;
+        } member;
+        struct {
+            uint64_t comm;
+            int32_t root;
+        } collective;
         struct {
             uint64_t request, comm, bytes;
             int32_t peer, tag;

@@ -100,6 +100,23 @@ static void on_call_event(struct ledger *ledger, const struct meter_event *event
     }
 }
 
+static void on_joined(const struct ledger *ledger, const struct meter_event *event)
+{
+    struct timeline_member member = {event->member.comm, event->member.size, event->member.rank,
+                                     event->rank};
+    if (ledger->sink.on_member != NULL && member.comm_rank < member.comm_size &&
+        member.comm_size <= ledger->board->job.rank_count) {
+        ledger->sink.on_member(ledger->sink.context, &member);
+    }
+}
+
+static void on_collective(struct ledger *ledger, const struct meter_event *event)
+{
+    struct thread_account *thread = ledger_thread(&ledger->accounts[event->rank], event->thread);
+    thread->call.comm = event->collective.comm;
+    thread->call.root = event->collective.root;
+}
+
 /* The program can write on the board by mistake, so what serves as an index is checked. */
 static void take(struct ledger *ledger, const struct meter_event *event)
 {
@@ -112,6 +129,12 @@ static void take(struct ledger *ledger, const struct meter_event *event)
     case METER_CALL_BEGIN:
     case METER_CALL_END:
         on_call_event(ledger, event);
+        break;
+    case METER_JOINED:
+        on_joined(ledger, event);
+        break;
+    case METER_COLLECTIVE:
+        on_collective(ledger, event);
         break;
     case METER_SEND_POSTED:
     case METER_RECEIVE_POSTED:
@@ -159,7 +182,6 @@ json_t *ledger_close(struct ledger *ledger)
     ledger->now_ns = ledger->end_ns;
     uint32_t rank_count = ledger->board->job.rank_count;
     for (uint32_t rank = 0; rank < rank_count; rank++) {
-
         finish_calls(ledger, rank);
     }
     json_t *totals = totals_to_json(ledger);

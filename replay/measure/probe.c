@@ -194,6 +194,22 @@ void meter_pool_changed(const struct pool *pool)
     }
 }
 
+void meter_joined(uint64_t comm, const int32_t *world_ranks, int32_t size)
+{
+    int32_t own = (int32_t)gate_rank->place.rank;
+    int32_t rank = world_ranks != NULL ? 0 : own;
+    while (world_ranks != NULL && rank < size && world_ranks[rank] != own) {
+        rank++;
+    }
+    emit((struct meter_event){.kind = METER_JOINED,
+                              .member = {comm, (uint32_t)size, (uint32_t)rank}});
+}
+
+void meter_collective(uint64_t comm, int32_t root)
+{
+    emit((struct meter_event){.kind = METER_COLLECTIVE, .collective = {comm, root}});
+}
+
 void meter_algorithm(const char *operation, int number)
 {
     emit((struct meter_event){.kind = METER_ALGORITHM, .algorithm = {publish(operation), number}});

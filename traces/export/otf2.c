@@ -47,6 +47,7 @@ static void fill(OTF2_Archive *archive, const struct export_run *run)
     otf2_write_events(&writer);
     otf2_write_definitions(&writer);
     free_table(&writer.regions);
+    free_table(&writer.groups);
     free_table(&writer.comms);
     free_table(&writer.metrics);
     free(writer.event_counts);

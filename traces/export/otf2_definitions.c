@@ -11,6 +11,7 @@ enum {
     ROOT_NODE = 0, /* The hosts follow. */
     LOCATIONS_GROUP = 0,
     WORLD_GROUP = 1,
+    FIRST_COLLECTIVE_GROUP = 2,
 };
 
 struct definer {
@@ -76,9 +77,10 @@ static void define_region(struct definer *definer, uint32_t region, const struct
     export_site_format(definer->run, call->site, place);
     OTF2_StringRef name = string(definer, "%s", export_call_name(call->kind));
     OTF2_Paradigm paradigm = call->kind >= CALL_FIRST_MPI ? OTF2_PARADIGM_MPI : OTF2_PARADIGM_USER;
+    const struct otf2_collective *collective = otf2_collective_of(call->kind);
+    OTF2_RegionRole role = collective != NULL ? collective->role : OTF2_REGION_ROLE_FUNCTION;
     OTF2_GlobalDefWriter_WriteRegion(definer->out, region, name, name, string(definer, "%s", place),
-                                     OTF2_REGION_ROLE_FUNCTION, paradigm, OTF2_REGION_FLAG_NONE,
-                                     EMPTY_STRING, 0, 0);
+                                     role, paradigm, OTF2_REGION_FLAG_NONE, EMPTY_STRING, 0, 0);
 }
 
 /* A rank that never made a call is stood for by the location of its pools. */
@@ -102,6 +104,17 @@ static void define_groups(struct definer *definer)
                                     OTF2_GROUP_FLAG_NONE, count, ranks);
     free(locations);
     free(ranks);
+}
+
+static void define_collective_comm(struct definer *definer, uint32_t comm,
+                                   const struct export_group *group)
+{
+    OTF2_StringRef name = string(definer, "%u ranks, from %" PRIu64, group->size, group->ranks[0]);
+    OTF2_GlobalDefWriter_WriteGroup(definer->out, FIRST_COLLECTIVE_GROUP + comm, EMPTY_STRING,
+                                    OTF2_GROUP_TYPE_COMM_GROUP, OTF2_PARADIGM_MPI,
+                                    OTF2_GROUP_FLAG_NONE, group->size, group->ranks);
+    OTF2_GlobalDefWriter_WriteComm(definer->out, comm, name, FIRST_COLLECTIVE_GROUP + comm,
+                                   OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE);
 }
 
 /* Each has the world's group, since messages name ranks of the world. */
@@ -157,8 +170,11 @@ void otf2_write_definitions(const struct otf2_writer *writer)
     for (uint32_t i = 0; i < writer->regions.count; i++) {
         define_region(&definer, i, writer->regions.examples[i]);
     }
+    for (uint32_t i = 0; i < writer->groups.count; i++) {
+        define_collective_comm(&definer, i, writer->groups.examples[i]);
+    }
     for (uint32_t i = 0; i < writer->comms.count; i++) {
-        define_comm(&definer, i, writer->comms.examples[i]);
+        define_comm(&definer, (uint32_t)writer->groups.count + i, writer->comms.examples[i]);
     }
     for (uint32_t i = 0; i < writer->metrics.count; i++) {
         define_metric(&definer, i, writer->metrics.examples[i]);

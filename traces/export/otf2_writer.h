@@ -20,12 +20,23 @@ struct otf2_writer {
     const struct export_run *run;
     OTF2_Archive *archive;
     struct otf2_table regions; /* Of struct export_call. */
-    struct otf2_table comms;   /* Of struct timeline_message. */
+    struct otf2_table groups;  /* Of struct export_group: the first communicators. */
+    struct otf2_table comms;   /* Of struct timeline_message: those that follow. */
     struct otf2_table metrics; /* Of struct timeline_series. */
     uint64_t *event_counts;    /* Of each location. */
     size_t location_count;
     uint64_t end_ns;
 };
+
+/* What OTF2 calls a blocking collective. */
+struct otf2_collective {
+    enum call_kind kind;
+    OTF2_CollectiveOp operation;
+    OTF2_RegionRole role;
+};
+
+/* NULL for any other call. */
+const struct otf2_collective *otf2_collective_of(enum call_kind kind);
 
 /* The library reports a failure to its error callback. */
 void otf2_write_events(struct otf2_writer *writer);

@@ -103,6 +103,8 @@ static void append_call(struct export_lane *lane, const struct timeline_call *ca
         .count = 1,
         .first_argument = lane->argument_count,
         .argument_count = recorded->argument_count,
+        .comm = call->comm,
+        .root = call->root,
         .kind = call->kind,
         .site = call->site,
         .unfinished = call->unfinished,
@@ -152,10 +154,26 @@ static void on_series(void *context, const struct timeline_series *series)
     run->series[run->series_count++] = copy;
 }
 
+static void on_member(void *context, const struct timeline_member *member)
+{
+    struct export_run *run = context;
+    struct export_group *group = map_get(&run->groups, member->comm);
+    if (group == NULL) {
+        group = memory_zeroed(1, sizeof(*group) + member->comm_size * sizeof(uint64_t));
+        group->size = member->comm_size;
+        memset(group->ranks, 0xff, group->size * sizeof(uint64_t));
+        map_put(&run->groups, member->comm, group);
+    }
+    if (member->comm_rank < group->size && group->ranks[member->comm_rank] == UINT64_MAX) {
+        group->ranks[member->comm_rank] = member->rank;
+        group->joined_count++;
+    }
+}
+
 struct timeline_sink export_run_begin(struct export_run *run, const struct trace *trace)
 {
     *run = (struct export_run){.trace = trace};
-    return (struct timeline_sink){run, on_call, on_message, on_series};
+    return (struct timeline_sink){run, on_call, on_message, on_series, on_member};
 }
 
 static int compare_lanes(const void *left, const void *right)
@@ -200,6 +218,11 @@ void export_run_free(struct export_run *run)
         free((void *)run->series[i].name);
         free((void *)run->series[i].values);
     }
+    struct export_group *group = NULL;
+    for (size_t cursor = 0; (group = map_next(&run->groups, &cursor)) != NULL;) {
+        free(group);
+    }
+    map_clear(&run->groups);
     free((void *)run->lanes);
     free(run->messages);
     free(run->series);

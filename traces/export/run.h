@@ -15,9 +15,17 @@ struct export_call {
     uint64_t ordinal, begin_ns, end_ns;
     uint64_t count; /* Equal polls in a row, with no time between them, are one call. */
     size_t first_argument, argument_count;
+    uint64_t comm; /* With `root`, as in struct timeline_call. */
+    int32_t root;
     enum call_kind kind;
     uint32_t site;
     bool unfinished;
+};
+
+/* The members of a communicator. */
+struct export_group {
+    uint32_t size, joined_count;
+    uint64_t ranks[]; /* In the world; UINT64_MAX for one that never joined. */
 };
 
 /* One thread of the program's. */
@@ -41,6 +49,7 @@ struct export_run {
     size_t message_capacity, series_capacity;
     uint64_t end_ns;
     struct map lanes_by_thread;
+    struct map groups; /* By a call's `comm`. */
     struct hangar_error stream_error;
 
     /* The caller gives these, and the run frees them. */
