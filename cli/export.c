@@ -9,6 +9,7 @@
 #include "cli/measure.h"
 #include "cli/support/report.h"
 #include "cli/trace_input.h"
+#include "cli/workload.h"
 #include "engine/base/memory.h"
 #include "replay/diagnosis/diagnosis.h"
 #include "replay/diagnosis/field.h"
@@ -58,11 +59,16 @@ static void play_once(struct export_run *run, const struct trace *trace,
     run->replayed = replayed;
 }
 
-/* The recorded schedule is kept where it can be, since a hang may need it. */
+/* A hang may need its recorded hosts, parameters and schedule. */
+static bool moves_to_platform(const struct trace *trace, const struct options *options)
+{
+    return options->platform_path != NULL && !field_is(trace->result, "outcome", "hang");
+}
+
 static void play(struct export_run *run, const struct trace *trace, const struct options *given)
 {
     struct options options = *given;
-    options.loose = given->platform_path != NULL && !field_is(trace->result, "outcome", "hang");
+    options.loose = moves_to_platform(trace, given);
     play_once(run, trace, &options);
     if (!options.loose && field_is(run->replayed, "outcome", "diverged")) {
         report_notice("an exact replay left the trace, so the times are those of a loose one");
@@ -113,7 +119,9 @@ static void describe(struct export_run *run, const struct options *options)
     text_add(&platform, "%s", given != NULL ? given : "default");
     text_add(&times, "Times are simulated, on the ");
     if (given != NULL) {
-        text_add(&times, "platform %s.", given);
+        bool stays = options->platform_path != NULL && !moves_to_platform(run->trace, options);
+        text_add(&times, "platform %s%s.", given,
+                 stays ? ", with the hosts and parameters of the recorded hang" : "");
     } else {
         text_add(&times, "default platform: a star of 10Gbps links, 10us from host to host.");
     }
@@ -164,11 +172,22 @@ static int play_and_save(const struct trace *trace, const struct format *format,
                       options->trace_path);
         return EXIT_BAD_INPUT;
     }
-    struct export_run run;
-    play(&run, trace, options);
-    int status = judge(&run);
-    status = status == 0 ? save(&run, format, options, result) : status;
-    export_run_free(&run);
+    struct workload workload;
+    workload_init(&workload, trace);
+    bool moves = moves_to_platform(trace, options);
+    if (moves) {
+        workload_forget_parameters(&workload);
+    }
+    int status = EXIT_BAD_INPUT;
+    if (!moves || workload_place(&workload, options)) {
+        struct export_run run;
+        play(&run, &workload.trace, options);
+        workload.trace.header.parameters = trace->header.parameters; /* For the output to list. */
+        status = judge(&run);
+        status = status == 0 ? save(&run, format, options, result) : status;
+        export_run_free(&run);
+    }
+    workload_free(&workload);
     return status;
 }
 

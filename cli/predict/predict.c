@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "cli/job/placement.h"
 #include "cli/support/report.h"
 #include "cli/trace_input.h"
+#include "cli/workload.h"
 #include "replay/diagnosis/field.h"
 
 #define LARGEST_SCALE 1e6
@@ -112,41 +112,19 @@ static int execute(const struct forecast *forecast, struct plan *plan, json_t **
     return status;
 }
 
-/* Gives `workload` the hosts that a job of its size would get, which `placed` then owns. */
-static bool place_anew(struct trace_header *workload, struct trace_header *placed,
-                       const struct options *given)
-{
-    struct options options = *given;
-    struct job_part part = given->part_count > 0 ? given->parts[0] : (struct job_part){0};
-    part.rank_count = workload->rank_count;
-    part.command = (struct words){workload->programs[0].argv, 1};
-    options.parts = &part;
-    options.part_count = 1;
-    if (!placement_decide(placed, &options)) {
-        return false;
-    }
-    workload->host_count = placed->host_count;
-    workload->hosts = placed->hosts;
-    workload->placement = placed->placement;
-    return true;
-}
-
-/* The recorded parameters chose and tuned the transports of the recorded machine, so another
- * platform starts from its own. */
 static int predict_trace(const struct forecast *forecast, struct plan *plan, json_t **result)
 {
-    struct trace workload = *forecast->trace;
-    struct trace_header placed = {0};
+    struct workload workload;
     struct trace_header header = {0};
-    json_t *none = json_object();
-    workload.header.parameters = forecast->other_platform ? none : workload.header.parameters;
-    bool ready =
-        (!forecast->placed_anew || place_anew(&workload.header, &placed, &forecast->options)) &&
-        plan_prepare_replay(plan, &header, &workload, &forecast->options);
+    workload_init(&workload, forecast->trace);
+    if (forecast->other_platform) {
+        workload_forget_parameters(&workload);
+    }
+    bool ready = (!forecast->placed_anew || workload_place(&workload, &forecast->options)) &&
+                 plan_prepare_replay(plan, &header, &workload.trace, &forecast->options);
     int status = ready ? execute(forecast, plan, result) : EXIT_BAD_INPUT;
     trace_header_free(&header);
-    trace_header_free(&placed);
-    json_decref(none);
+    workload_free(&workload);
     return status;
 }
 

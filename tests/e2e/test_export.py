@@ -117,8 +117,19 @@ def test_json_has_the_calls_the_matches_and_the_loads(hangar, traces):
     sent = sum(size for source, _, size in received(found) if source == 5)
     assert carried == pytest.approx(sent, rel=0.05)
 
-    [slow] = records(hangar, traces / "mixed", "--platform", "ethernet-1g")["run"]
-    assert "ethernet-1g" in slow["export"]["times"] and slow["end_ns"] > 7 * run["end_ns"]
+
+def test_another_platform_gives_the_times_that_predict_does(hangar, program, traces):
+    hangar("run", "--record", "trace", "-np", 3, program(SOURCE), "halo", 2).expect(0)
+    found = records(hangar, "trace", "--platform", "roce-25g")
+    [run] = found["run"]
+    predicted = hangar("predict", "--platform", "roce-25g", "trace").expect(0).json
+    assert run["end_ns"] / 1e9 == pytest.approx(predicted["seconds"])
+    assert run["job"]["hosts"] == ["node0", "node1", "node2"] and "btl" in run["job"]["parameters"]
+    assert any("openib" in pool["name"] for pool in found["pool"])
+    assert run["export"]["times"].endswith("platform roce-25g.")
+
+    [hung] = records(hangar, traces / "ring", "--platform", "roce-25g")["run"]
+    assert "the hosts and parameters of the recorded hang" in hung["export"]["times"]
 
 
 def test_perfetto_has_a_flow_from_each_sending_call(hangar, traces):
@@ -127,6 +138,8 @@ def test_perfetto_has_a_flow_from_each_sending_call(hangar, traces):
             if arrival["args"]["tag"] == 7} == {"MPI_Isend"}
     assert {"ob1 send requests", "node5 up"} <= {event["name"] for event in events
                                                  if event["ph"] == "C"}
+    assert [(event["pid"], event["args"]["sort_index"]) for event in events
+            if event["name"] == "process_sort_index"] == [(rank + 1, rank - 6) for rank in range(6)]
     assert "Times are simulated" in events[0]["args"]["times"]
 
 
@@ -136,6 +149,16 @@ def test_otf2_print_reads_every_message(hangar, traces):
     arrivals = re.findall(r"(?m)^MPI_I?RECV +(\d+) .*Sender: (\d+).*Length: (\d+)", text)
     assert sorted((int(b), int(a), int(size)) for a, b, size in arrivals) == received(found)
     assert '"node5 up"' in text
+
+    # Each half has its ranks in reverse, so its root is the last of them in the world.
+    ends = re.findall(r'(?m)^MPI_COLLECTIVE_END +(\d+) .*Operation: (\w+), Communicator: "(.*?)".*'
+                      r"Root: 0 .*<(\d+)>\), Sent: (\d+), Received: (\d+)", text)
+    assert text.count("MPI_COLLECTIVE_BEGIN") == text.count("MPI_COLLECTIVE_END") == len(ends) == 24
+    assert {(int(rank), operation, comm, int(root), int(taken))
+            for rank, operation, comm, root, _, taken in ends} == {
+        (rank, "BCAST", f"3 ranks, from {4 + rank % 2}", 4 + rank % 2, (rank < 4) << 20)
+        for rank in range(6)}
+    assert sum(int(end[4]) for end in ends) == 16 << 20
     for _ in range(2):
         hangar("export", traces / "ring", "--to", "otf2", "-o", "ring.otf2").expect(0)
     assert "MPI_Recv" in otf2_print(hangar.folder / "ring.otf2")

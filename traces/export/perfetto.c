@@ -70,6 +70,8 @@ static void write_names(FILE *text, const struct export_run *run)
             text, "process_name", process_of(rank),
             json_sprintf("rank %u on %s", rank, header->hosts[header->placement[rank]].name));
         write_name(text, "thread_name", arrivals_of(run, rank), json_string("arrivals"));
+        begin_event(text, 'M', process_of(rank), 0, "process_sort_index");
+        fprintf(text, ",\"args\":{\"sort_index\":%d}}", (int)rank - (int)header->rank_count);
     }
     write_name(text, "process_name", process_of(header->rank_count), json_string("network"));
     for (size_t i = 0; i < run->lane_count; i++) {
