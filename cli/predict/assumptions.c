@@ -6,6 +6,11 @@
 #include "engine/base/memory.h"
 #include "replay/diagnosis/field.h"
 #include "replay/diagnosis/text.h"
+#include "sim/net/spec/spec.h"
+
+#define ORDERED_CALLS \
+    "MPI_Probe,MPI_Iprobe,MPI_Mprobe,MPI_Improbe,MPI_Waitany,MPI_Waitsome,MPI_Testany,MPI_" \
+    "Testsome"
 
 static void add_changes(struct text *text, const struct forecast *forecast, const char *lead)
 {
@@ -33,6 +38,16 @@ static json_t *describe_platform(const struct forecast *forecast, const struct p
     return text_take(&text);
 }
 
+static bool is_preset(const char *name)
+{
+    for (size_t i = 0; spec_preset_at(i) != NULL; i++) {
+        if (strcmp(spec_preset_at(i)->name, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static json_t *describe_calibration(const struct forecast *forecast)
 {
     struct text text = {0};
@@ -40,7 +55,8 @@ static json_t *describe_calibration(const struct forecast *forecast)
     if (calibration[0] == '\0') {
         text_add(&text, "none, so the error is unknown; `hangar calibrate` fits a platform");
     } else {
-        text_add(&text, "%s", calibration);
+        bool preset = is_preset(field_string(forecast->platform, "name"));
+        text_add(&text, "%s%s", preset ? "none, so the error is unknown. " : "", calibration);
         add_changes(&text, forecast, " (before the change to ");
         text_add(&text, "%s", forecast->platform_text != NULL ? ")" : "");
     }
@@ -72,6 +88,9 @@ static json_t *describe_placement(const struct forecast *forecast,
     text_add(&text, "%s", forecast->trace != NULL && !forecast->placed_anew ? "; as recorded" : "");
     return text_take(&text);
 }
+
+/* A planner would expect copy_bandwidth to set it. */
+static const char intranode[] = "vader copies at 10 GB/s in each rank, whatever the platform says";
 
 static json_t *describe_parameters(const struct forecast *forecast, const struct plan *plan)
 {
@@ -123,13 +142,33 @@ static json_t *describe_compute(const struct forecast *forecast, struct meter_se
     return text_take(&text);
 }
 
-static json_t *describe_outcomes(const struct plan *plan)
+/* Those that take whatever is ready first, and so keep the order of the recorded network. */
+static void add_ordered_calls(struct text *text, const json_t *measured)
 {
+    const char *lead = ". The recorded order of ";
+    size_t index = 0;
+    const json_t *call = NULL;
+    json_array_foreach (json_object_get(measured, "calls"), index, call) {
+        if (list_has(ORDERED_CALLS, field_string(call, "name"))) {
+            text_add(text, "%s%s", lead, field_string(call, "name"));
+            lead = ", ";
+        }
+    }
+    if (lead[0] == ',') {
+        text_add(text, " may add waiting that the program would avoid; predict it to compare");
+    }
+}
+
+static json_t *describe_outcomes(const struct plan *plan, const json_t *measured)
+{
+    struct text text = {0};
     const char *wildcards =
         plan->measuring.settings.follows_matches ? "take what comes first, and replies follow them"
         : plan->params.explore.free_wildcards ? "take what comes first, and replies go as recorded"
                                               : "match as recorded, which may add waiting";
-    return json_sprintf("wildcard receives %s; tests and probes go as recorded", wildcards);
+    text_add(&text, "wildcard receives %s; tests and probes go as recorded", wildcards);
+    add_ordered_calls(&text, measured);
+    return text_take(&text);
 }
 
 json_t *predict_assumptions(const struct forecast *forecast, const struct plan *plan,
@@ -139,6 +178,10 @@ json_t *predict_assumptions(const struct forecast *forecast, const struct plan *
     json_object_set_new(all, "platform", describe_platform(forecast, plan));
     json_object_set_new(all, "calibration", describe_calibration(forecast));
     json_object_set_new(all, "placement", describe_placement(forecast, plan->header));
+    if (plan->header->host_count < plan->header->rank_count &&
+        list_has(plan->params.btl, "vader")) {
+        field_set_string(all, "intranode", intranode);
+    }
     json_object_set_new(all, "parameters", describe_parameters(forecast, plan));
     json_object_set_new(all, "algorithms", describe_algorithms(measured));
     json_object_set_new(all, "compute", describe_compute(forecast, plan->measuring.settings));
@@ -146,7 +189,7 @@ json_t *predict_assumptions(const struct forecast *forecast, const struct plan *
         field_set_string(all, "faults", "the job's faults and defects are in force");
     }
     if (forecast->trace != NULL) {
-        json_object_set_new(all, "outcomes", describe_outcomes(plan));
+        json_object_set_new(all, "outcomes", describe_outcomes(plan, measured));
     }
     return all;
 }

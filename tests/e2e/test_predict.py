@@ -43,6 +43,15 @@ def test_time_is_split_as_worked_out_by_hand(hangar, cases):
     for phrase in ("Predicted time: 20.", "node0 up", "2 ranks on 2 hosts", "only sleeps take time",
                    "calibration  none"):
         assert phrase in result.stdout
+    assert "intranode" not in result.stdout
+
+
+def test_a_preset_and_a_shared_host_are_owned_up_to(predict, cases):
+    result = predict("--platform", "roce-100g", "--set", "cores=2", "--set",
+                     "copy_bandwidth=1GB/s", "-np", 2, cases, "late")
+    assert result["assumptions"]["calibration"].startswith("none, so the error is unknown. The")
+    assert "10 GB/s" in result["assumptions"]["intranode"]
+    assert result["measured"]["ranks"][1]["transfer_seconds"] == approx(1250000 / 10e9, rel=0.05)
 
 
 def test_a_fat_tree_is_limited_by_its_uplinks(predict, cases):
@@ -111,6 +120,12 @@ def test_wildcards_match_as_recorded_if_the_trace_needs_it(hangar, predict, case
     assert "what comes first" in predict("job.trace")["assumptions"]["outcomes"]
     far = predict("job.trace", "--platform", "{latency: 1ms}", "--host", "a,b", "--map-by", "node")
     assert "match as recorded" in far["assumptions"]["outcomes"]
+    assert "recorded order" not in far["assumptions"]["outcomes"]
+
+
+def test_calls_that_keep_their_recorded_order_are_named(hangar, predict, cases):
+    hangar("run", "--record", "job.trace", "-np", 2, cases, "probe").expect(0)
+    assert "recorded order of MPI_Probe may" in predict("job.trace")["assumptions"]["outcomes"]
 
 
 def test_a_polling_loop_becomes_a_wait(hangar, predict, cases):

@@ -117,6 +117,17 @@ static void either(void)
     }
 }
 
+static void probe(void)
+{
+    MPI_Status status;
+    if (rank == 0) {
+        MPI_Probe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &status);
+        MPI_Recv(in, 1, MPI_BYTE, status.MPI_SOURCE, 0, MPI_COMM_WORLD, &status);
+    } else {
+        MPI_Send(out, 1, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+    }
+}
+
 static void head_to_head(void)
 {
     MPI_Send(out, 100000, MPI_BYTE, rank ^ 1, 0, MPI_COMM_WORLD);
@@ -128,13 +139,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"late", late},
-                 {"flood", flood},
-                 {"poll", poll},
-                 {"compute", compute},
-                 {"mixed", mixed},
-                 {"either", either},
-                 {"head-to-head", head_to_head}};
+    } cases[] = {
+        {"late", late},   {"flood", flood},   {"poll", poll},   {"compute", compute},
+        {"mixed", mixed}, {"either", either}, {"probe", probe}, {"head-to-head", head_to_head}};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
