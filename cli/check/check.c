@@ -1,7 +1,6 @@
 /* `hangar check`: plans a trial for each case of each scenario, and keeps what the failures leave.
  */
 #include <errno.h>
-#include <ftw.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -15,6 +14,7 @@
 #include "cli/support/report.h"
 #include "cli/support/whole_file.h"
 #include "engine/base/memory.h"
+#include "traces/folder.h"
 
 #define USUAL_KEEP_FOLDER "hangar-failures"
 
@@ -88,14 +88,6 @@ static bool make_scratch(struct check *check)
     check->scratch = path_in(parent, "hangar-check-XXXXXX");
     return mkdtemp(check->scratch.text) != NULL ||
            report_refusal("cannot make a folder in %s: %s", parent, strerror(errno));
-}
-
-static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *walk)
-{
-    (void)file;
-    (void)type;
-    (void)walk;
-    return remove(path);
 }
 
 static char *keep_file(const struct check *check, const struct trial *trial, const char *suffix)
@@ -176,7 +168,7 @@ static int perform(struct check *check, json_t **result)
         plan_trials(check, &check->scenarios[i]);
     }
     int status = run_trials(check);
-    nftw(check->scratch.text, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
+    folder_remove(check->scratch.text);
     if (status > 1) {
         return status;
     }

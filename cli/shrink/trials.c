@@ -17,6 +17,7 @@
 #include "cli/support/report.h"
 #include "cli/support/whole_file.h"
 #include "cli/trace_input.h"
+#include "traces/folder.h"
 
 /* A played job never gives up polling, so there is no need to wait long for it to. */
 #define PATIENCE_NS (100 * NS_PER_MS)
@@ -58,11 +59,7 @@ bool trials_begin(struct trials *trials, const struct options *options)
 
 void trials_end(const struct trials *trials)
 {
-    unlink(trials->draft.text);
-    unlink(trials->latest.text);
-    unlink(trials->best.text);
-    unlink(trials->log.text);
-    rmdir(trials->folder.text);
+    folder_remove(trials->folder.text);
 }
 
 /* Unlike `replay --unforced`, this has no digest to compare with. The process ends afterwards. */

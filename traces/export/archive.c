@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +10,7 @@
 #include <unistd.h>
 
 #include "engine/base/memory.h"
+#include "traces/folder.h"
 
 #define ANCHOR ".otf2"
 
@@ -95,15 +95,9 @@ enum hangar_status archive_open(struct archive *archive, const char *path,
     return HANGAR_OK;
 }
 
-static int remove_entry(const char *path, const struct stat *found, int type, struct FTW *walk)
-{
-    (void)found, (void)type, (void)walk;
-    return remove(path);
-}
-
 void archive_discard(struct archive *archive)
 {
-    nftw(archive->draft, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    folder_remove(archive->draft);
     if (archive->made_folder) {
         rmdir(archive->folder); /* Only if it is still empty. */
     }
