@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 enum {
-    BLOCK = 64 * 1024 / sizeof(int)
+    BLOCK = 65536 / sizeof(int)
 };
 
 static void exchange(int *out, int *in, int rank, int size)
