@@ -227,8 +227,10 @@ void list_links(size_t from, size_t to, sim_link_visitor *visit, void *argument)
     double latency_s = 0;
     hosts[from]->route_to(hosts[to], links, &latency_s);
     for (size_t hop = 0; hop < links.size(); hop++) {
-        visit(argument, hop, links.size(), links[hop]->get_cname(),
-              links[hop]->get_bandwidth() / ns_per_second);
+        const sim_route_link link = {hop, links.size(), links[hop]->get_cname(),
+                                     links[hop]->get_bandwidth() / ns_per_second,
+                                     links[hop]->is_shared()};
+        visit(argument, &link);
     }
 }
 

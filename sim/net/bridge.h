@@ -36,8 +36,14 @@ struct sim_fabric {
     size_t dimension_count;
 };
 
-typedef void sim_link_visitor(void *argument, size_t hop, size_t count, const char *name,
-                              double bytes_per_ns);
+struct sim_route_link {
+    size_t hop, count; /* Its place, and the length of the route. */
+    const char *name;  /* Keeps its address. */
+    double bytes_per_ns;
+    bool is_shared; /* Or else each flow has the whole rate. */
+};
+
+typedef void sim_link_visitor(void *argument, const struct sim_route_link *link);
 
 /* A terminal is one host on one network. They are numbered as they are added or chosen. */
 struct sim_bridge {
@@ -65,7 +71,7 @@ struct sim_bridge {
     /* How long until the next flow finishes, if no other starts; UINT64_MAX if none will. */
     uint64_t (*next_finish_ns)(void);
 
-    /* Visits each link of a route that find_route() has found. A link's name keeps its address. */
+    /* Visits each link of a route that find_route() has found. */
     void (*list_links)(size_t from, size_t to, sim_link_visitor *visit, void *argument);
 };
 

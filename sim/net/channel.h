@@ -6,6 +6,7 @@
 #include "sim/core/timer.h"
 #include "sim/net/bridge.h"
 #include "sim/net/flow.h"
+#include "sim/net/passage.h"
 
 /* Embed it in whatever carries the payload. */
 struct sim_transfer {
@@ -18,6 +19,7 @@ struct sim_transfer {
 
 struct sim_channel {
     struct sim_route route;
+    struct sim_passage passage;
     struct sim_flow flow;
     struct list leaving;    /* The first is the flow; the rest wait for it. */
     struct list travelling; /* In order of arrival. */
@@ -26,7 +28,6 @@ struct sim_channel {
     uint64_t last_arrival_ns;
     uint64_t shares_until_ns; /* Before then even small packets are flows. The user sets it. */
     uint64_t spread_ns; /* All but small packets arrive up to this much later. The user sets it. */
-    struct list cut_node; /* Among the channels that a cut holds up. */
 };
 
 void sim_channels_init(const struct sim_config *config);
@@ -35,12 +36,10 @@ void sim_channels_init(const struct sim_config *config);
  * fastest network, where RDMA would be. */
 void sim_channel_open_on(struct sim_channel *channel, size_t network, size_t from, size_t to);
 void sim_channel_open(struct sim_channel *channel, size_t from, size_t to);
-void sim_channel_send(struct sim_channel *channel, struct sim_transfer *transfer);
 
-/* While two hosts are cut off from each other, nothing arrives between them on any network, and
- * neither is told. What was on its way arrives, in order, when the link is restored. */
-void sim_link_cut(size_t host, size_t other_host);
-void sim_link_restore(size_t host, size_t other_host);
-bool sim_link_is_cut(size_t host, size_t other_host);
+/* As if on a network of its own: its small packets neither wait for others nor hold them up. */
+void sim_channel_open_aside(struct sim_channel *channel, size_t network, size_t from, size_t to);
+
+void sim_channel_send(struct sim_channel *channel, struct sim_transfer *transfer);
 
 #endif

@@ -83,19 +83,20 @@ static void on_flow_end(struct sim_timer *timer)
     free(stream);
 }
 
-static void add_hop(void *argument, size_t hop, size_t count, const char *name, double bytes_per_ns)
+static void add_hop(void *argument, const struct sim_route_link *found)
 {
     struct sim_flow *flow = argument;
-    if (hop == 0) {
+    size_t count = found->count;
+    if (found->hop == 0) {
         flow->stream = sim_alloc(sizeof(struct sim_stream) + count * sizeof(struct sim_hop));
         flow->stream->share = (struct sim_share){.hops = flow->stream->hops, .hop_count = count};
     }
-    struct sim_link *link = map_get(&links, (uintptr_t)name);
+    struct sim_link *link = map_get(&links, (uintptr_t)found->name);
     if (link == NULL) {
-        link = sim_link_create(bytes_per_ns);
-        map_put(&links, (uintptr_t)name, link);
+        link = sim_link_create(found->bytes_per_ns);
+        map_put(&links, (uintptr_t)found->name, link);
     }
-    flow->stream->hops[hop].link = link;
+    flow->stream->hops[found->hop].link = link;
 }
 
 static void create_stream(void *argument)

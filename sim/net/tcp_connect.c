@@ -40,6 +40,17 @@ static void on_syn_ack(struct sim_transfer *transfer)
     sim_tcp_collect(client);
 }
 
+/* The driver stands for a launcher, whose traffic would not all cross the first host's link. */
+static void open_channel(struct sim_tcp *tcp, size_t network, size_t peer_host)
+{
+    if (sim_address_is_drivers(tcp->local.address) || sim_address_is_drivers(tcp->remote.address)) {
+        sim_channel_open_aside(&tcp->channel, network, tcp->host, peer_host);
+    } else {
+        sim_channel_open_on(&tcp->channel, network, tcp->host, peer_host);
+    }
+    sim_tcp_tune_send_buffer(tcp);
+}
+
 static void admit(struct sim_tcp *listener, struct sim_tcp *client)
 {
     struct sim_tcp *server = sim_tcp_create(listener->host);
@@ -49,8 +60,7 @@ static void admit(struct sim_tcp *listener, struct sim_tcp *client)
     server->remote = client->local;
     server->peer = client;
     client->peer = server;
-    sim_channel_open_on(&server->channel, client->channel.flow.network, server->host, client->host);
-    sim_tcp_tune_send_buffer(server);
+    open_channel(server, client->channel.flow.network, client->host);
     sim_tcp_send_control(server, on_syn_ack);
     list_push_back(&listener->unaccepted, &server->unaccepted);
     listener->unaccepted_count++;
@@ -121,8 +131,7 @@ int sim_tcp_connect(struct sim_tcp *tcp, struct sim_endpoint remote)
     if (path.host == SIM_NO_HOST) {
         follow_up(tcp, NEIGHBOUR_TIMEOUT_NS, EHOSTUNREACH);
     } else {
-        sim_channel_open_on(&tcp->channel, path.network, tcp->host, path.host);
-        sim_tcp_tune_send_buffer(tcp);
+        open_channel(tcp, path.network, path.host);
         sim_tcp_send_control(tcp, on_syn);
     }
     return 0;

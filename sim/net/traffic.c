@@ -48,23 +48,22 @@ static void name_link(const struct path *path, size_t hop, const char *own_name,
     }
 }
 
-static void add_link(void *argument, size_t hop, size_t count, const char *own_name,
-                     double bytes_per_ns)
+static void add_link(void *argument, const struct sim_route_link *link)
 {
     struct path *path = argument;
-    if (hop == 0) {
-        path->link_count = count;
-        path->links = sim_alloc(count * sizeof(*path->links));
+    if (link->hop == 0) {
+        path->link_count = link->count;
+        path->links = sim_alloc(link->count * sizeof(*path->links));
     }
-    uintptr_t number = (uintptr_t)map_get(&numbers, (uintptr_t)own_name);
+    uintptr_t number = (uintptr_t)map_get(&numbers, (uintptr_t)link->name);
     if (number == 0) {
         char name[256];
         number = numbers.count + 1;
-        map_put(&numbers, (uintptr_t)own_name, (void *)number);
-        name_link(path, hop, own_name, name, sizeof(name));
-        watcher.on_link(watcher.context, name, bytes_per_ns);
+        map_put(&numbers, (uintptr_t)link->name, (void *)number);
+        name_link(path, link->hop, link->name, name, sizeof(name));
+        watcher.on_link(watcher.context, name, link->bytes_per_ns);
     }
-    path->links[hop] = (uint32_t)number - 1;
+    path->links[link->hop] = (uint32_t)number - 1;
 }
 
 static void find_links(void *argument)

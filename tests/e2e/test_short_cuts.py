@@ -4,6 +4,7 @@ from harness import ROOT, count
 
 PATTERNS = ["incast", "all-to-all", "broadcast", "allreduce", "halo"]
 CASES = [f"{pattern}:{size}" for pattern in PATTERNS for size in (32 << 10, 128 << 10)]
+SMALL = [f"{pattern}:{size}" for pattern in PATTERNS for size in (8, 512)]
 # On tcp a race between rendezvous requests makes repeats of these differ by half.
 RACES = ["all-to-all:131072", "halo:131072"]
 CALM = [case for case in CASES if case not in RACES]
@@ -16,6 +17,8 @@ TREE = "topology: fat-tree, hosts_per_switch: 4, oversubscription: 2"
     ("tcp", 8, SLOW, 4, CALM), ("tcp", 8, SLOW, 40, RACES),
     ("tcp", 4, FAST, 4, CALM), ("tcp", 4, FAST, 800, RACES),
     ("openib", 8, "bandwidth: 100Gbps, latency: 1us", 6, CASES), ("openib", 8, TREE, 6, CASES),
+    ("tcp", 8, "bandwidth: 1Gbps, latency: 50us", 20, SMALL),
+    ("openib", 16, "bandwidth: 25Gbps, latency: 1us", 20, SMALL),
 ])
 def test_short_cuts_stay_within_five_percent(hangar, program, btl, ranks, keys, repeats, cases):
     def seconds(short_cuts):

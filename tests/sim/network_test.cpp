@@ -111,11 +111,6 @@ TEST(Network, SecondWriteOfARequestWaitsForADelayedAcknowledgement)
     }
 }
 
-TEST(Network, CutLinkIsSilentAndLosesNothing)
-{
-    EXPECT_EQ(simulate("network", "cut_link", 2).lines, Lines{"0: ab after 1 s"});
-}
-
 TEST(Network, DualStackSocketsTakeBothFamilies)
 {
     const char *platform = "{interfaces: {eth0: {addresses: [10.1.0.0/16, 2001:db8::/64]}}}";

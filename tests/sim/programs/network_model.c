@@ -1,6 +1,5 @@
 /* Cases for IPv6, Nagle's algorithm and cut links. */
 #include <arpa/inet.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
@@ -48,25 +47,6 @@ CASE(split_requests_without_delay)
 CASE(split_requests_with_quick_acks)
 {
     make_split_requests(TCP_QUICKACK);
-}
-
-CASE(cut_link)
-{
-    void (*cut)(size_t, size_t) = dlsym(RTLD_DEFAULT, "sim_link_cut");
-    void (*restore)(size_t, size_t) = dlsym(RTLD_DEFAULT, "sim_link_restore");
-    int fd = connect_ranks();
-    char bytes[4] = "";
-    if (own_rank() == 0) {
-        CHECK(recv(fd, bytes, 2, MSG_WAITALL) == 2);
-        printf("%s after %d s\n", bytes, (int)(now_ns() / SECOND % 60));
-        return;
-    }
-    CHECK(write(fd, "a", 1) == 1);
-    cut(1, 0);
-    CHECK(write(fd, "b", 1) == 1);
-    CHECK(await_events(fd, POLLIN) == 0);
-    restore(0, 1);
-    CHECK(read(fd, bytes, 1) == 0);
 }
 
 static int listen_on_ipv6(uint16_t port, int is_ipv6_only)
