@@ -7,8 +7,8 @@
 #include "sim/net/traffic.h"
 
 #define MAX_SHORT_CUT_BYTES 1024
-/* Jitter adds up to this fraction of the latency. A packet that passes its links within that time
- * takes the short cut, since how it shared them is then lost in the jitter. */
+/* Jitter adds up to this fraction of the latency. A packet takes the short cut if it needs half of
+ * that time and passes its links within it, since how it shared them is then lost in the jitter. */
 #define JITTER_DIVISOR 32
 
 static bool every_packet_is_a_flow;
@@ -32,16 +32,16 @@ static uint64_t unshared_ns(const struct sim_channel *channel, uint64_t bytes)
 /* When the transfer will have left; SIM_NEVER if it must be a flow. */
 static uint64_t take_short_cut(const struct sim_channel *channel, uint64_t bytes)
 {
-    uint64_t alone_ns = channel->busy_until_ns + unshared_ns(channel, bytes);
-    if (channel->flow.from == channel->flow.to) {
-        return alone_ns;
-    }
-    if (every_packet_is_a_flow || bytes > MAX_SHORT_CUT_BYTES ||
-        sim_now_ns() < channel->shares_until_ns) {
+    uint64_t own_ns = unshared_ns(channel, bytes);
+    uint64_t jitter_ns = channel->route.latency_ns / JITTER_DIVISOR;
+    bool is_small =
+        bytes <= MAX_SHORT_CUT_BYTES && (channel->passage.count == 0 || 2 * own_ns <= jitter_ns);
+    if (channel->flow.from != channel->flow.to &&
+        (every_packet_is_a_flow || !is_small || sim_now_ns() < channel->shares_until_ns)) {
         return SIM_NEVER;
     }
-    uint64_t deadline_ns = sim_after_ns(channel->route.latency_ns / JITTER_DIVISOR);
-    return sim_max(alone_ns, sim_passage_take(&channel->passage, bytes, deadline_ns));
+    return sim_max(channel->busy_until_ns + own_ns,
+                   sim_passage_take(&channel->passage, bytes, sim_after_ns(jitter_ns)));
 }
 
 static void travel(struct sim_channel *channel, struct sim_transfer *transfer, uint64_t left_ns)
@@ -71,7 +71,8 @@ static void launch(struct sim_channel *channel)
         uint64_t left_ns = take_short_cut(channel, transfer->bytes);
         if (left_ns == SIM_NEVER) {
             channel->flow.bytes = sim_max(transfer->bytes, 1);
-            sim_passage_begin_flow(&channel->passage);
+            channel->busy_until_ns =
+                sim_max(channel->busy_until_ns, sim_passage_begin_flow(&channel->passage));
             sim_flow_start(&channel->flow);
             return;
         }

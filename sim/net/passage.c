@@ -106,11 +106,15 @@ uint64_t sim_passage_take(const struct sim_passage *passage, uint64_t bytes, uin
     return passed_ns;
 }
 
-void sim_passage_begin_flow(const struct sim_passage *passage)
+uint64_t sim_passage_begin_flow(const struct sim_passage *passage)
 {
+    uint64_t clear_ns = 0;
     for (size_t hop = 0; hop < passage->count; hop++) {
-        link_at(passage, hop)->flow_count++;
+        struct sim_turns *link = link_at(passage, hop);
+        link->flow_count++;
+        clear_ns = sim_max(clear_ns, link->queue_ends_ns);
     }
+    return clear_ns;
 }
 
 void sim_passage_end_flow(const struct sim_passage *passage)

@@ -23,7 +23,8 @@ struct sim_passage sim_passage_between(size_t network, size_t from, size_t to);
  * after the deadline. */
 uint64_t sim_passage_take(const struct sim_passage *passage, uint64_t bytes, uint64_t deadline_ns);
 
-void sim_passage_begin_flow(const struct sim_passage *passage);
+/* Returns when the packets that are ahead of the flow will have passed. */
+uint64_t sim_passage_begin_flow(const struct sim_passage *passage);
 void sim_passage_end_flow(const struct sim_passage *passage);
 
 #endif

@@ -19,6 +19,7 @@ TREE = "topology: fat-tree, hosts_per_switch: 4, oversubscription: 2"
     ("openib", 8, "bandwidth: 100Gbps, latency: 1us", 6, CASES), ("openib", 8, TREE, 6, CASES),
     ("tcp", 8, "bandwidth: 1Gbps, latency: 50us", 20, SMALL),
     ("openib", 16, "bandwidth: 25Gbps, latency: 1us", 20, SMALL),
+    ("openib", 16, "bandwidth: 50Gbps, latency: 1us", 20, SMALL),  # Just within the short cut.
 ])
 def test_short_cuts_stay_within_five_percent(hangar, program, btl, ranks, keys, repeats, cases):
     def seconds(short_cuts):
