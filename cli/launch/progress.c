@@ -16,17 +16,6 @@ static bool has_terminal(void)
     return isatty(STDERR_FILENO) && (foreground <= 0 || foreground == getpgrp());
 }
 
-static uint64_t count_calls(const struct board *board)
-{
-    uint64_t calls = 0;
-    for (uint32_t rank = 0; rank < board->job.rank_count; rank++) {
-        board_for_each (struct board_thread, thread, board, board_rank(board, rank)->threads) {
-            calls += thread->mpi_calls;
-        }
-    }
-    return calls;
-}
-
 void progress_tick(struct progress *progress, const struct board *board, struct output *output)
 {
     uint64_t now_ns = real_now_ns();
@@ -40,7 +29,7 @@ void progress_tick(struct progress *progress, const struct board *board, struct 
     char text[128];
     snprintf(text, sizeof(text),
              "hangar: %.6f virtual s and %" PRIu64 " MPI calls in %" PRIu64 " s",
-             (double)orders_of(board)->elapsed_ns / NS_PER_SECOND, count_calls(board),
+             (double)orders_of(board)->elapsed_ns / NS_PER_SECOND, board_count_calls(board),
              (now_ns - progress->began_ns) / NS_PER_SECOND);
     output_status(output, text);
 }

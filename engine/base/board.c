@@ -163,6 +163,17 @@ static uint64_t thread_digest(const struct board_thread *thread)
     return logged ? thread->digest_after : thread->digest_before;
 }
 
+uint64_t board_count_calls(const struct board *board)
+{
+    uint64_t calls = 0;
+    for (uint32_t rank = 0; rank < board->job.rank_count; rank++) {
+        board_for_each (struct board_thread, thread, board, board_rank(board, rank)->threads) {
+            calls += thread->mpi_calls;
+        }
+    }
+    return calls;
+}
+
 uint64_t board_digest(const struct board *board)
 {
     uint64_t digest = hash_mix(0, board->job.rank_count);

@@ -296,6 +296,9 @@ void board_open_gate(struct board *board);
 /* The job's digest. Call it when no rank is running. */
 uint64_t board_digest(const struct board *board);
 
+/* MPI calls so far, over all ranks. */
+uint64_t board_count_calls(const struct board *board);
+
 /* A wildcard stands for every tag, and all collectives share one bit. */
 static inline uint64_t board_tag_mask(int32_t tag)
 {

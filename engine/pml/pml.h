@@ -114,12 +114,6 @@ bool pml_improbe(struct pml_comm *comm, int32_t source, int32_t tag, struct pml_
                  struct pml_arrival **taken);
 struct pml_request *pml_irecv_taken(const struct pml_message *message, struct pml_arrival *taken);
 
-static inline bool pml_iprobe(struct pml_comm *comm, int32_t source, int32_t tag,
-                              struct pml_status *status)
-{
-    return pml_improbe(comm, source, tag, status, NULL);
-}
-
 /* ---- Batches: one request that runs as rounds of sends and receives. ---- */
 
 /* Adds the next round's messages and returns true, or returns false when there is no more to do.

@@ -277,17 +277,6 @@ static void add_debug_hint(json_t *result)
     }
 }
 
-static uint64_t count_calls(const struct board *board)
-{
-    uint64_t calls = 0;
-    for (uint32_t rank = 0; rank < board->job.rank_count; rank++) {
-        board_for_each (struct board_thread, thread, board, board_rank(board, rank)->threads) {
-            calls += thread->mpi_calls;
-        }
-    }
-    return calls;
-}
-
 /* The verdict is filled in later; naming its fields here keeps them at the top. */
 static json_t *begin_result(const struct diagnosis_input *input)
 {
@@ -298,7 +287,7 @@ static json_t *begin_result(const struct diagnosis_input *input)
     field_set_string(result, "world", input->world);
     field_set_integer(result, "seed", (int64_t)board->job.seed);
     field_set_integer(result, "ranks", board->job.rank_count);
-    field_set_integer(result, "calls", (int64_t)count_calls(board));
+    field_set_integer(result, "calls", (int64_t)board_count_calls(board));
     json_object_set_new(result, "seconds", json_real((double)input->ending.elapsed_ns / 1e9));
     return result;
 }

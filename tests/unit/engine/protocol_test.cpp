@@ -162,7 +162,7 @@ protected:
     std::vector<int> drain() const
     {
         std::vector<int> values;
-        for (pml_status status; pml_iprobe(comm, 1, PML_ANY, &status);) {
+        for (pml_status status; pml_improbe(comm, 1, PML_ANY, &status, nullptr);) {
             EXPECT_TRUE(finished(post(&values.emplace_back(), PML_ANY)));
         }
         return values;
@@ -230,8 +230,8 @@ TEST_F(Pml, TheCeilingOfReceiveFragmentsStallsTheSenderAndLosesNothing)
         arrive(ordinal, ordinal);
     }
     pml_status status;
-    EXPECT_TRUE(pml_iprobe(comm, 1, 2, &status));
-    EXPECT_FALSE(pml_iprobe(comm, 1, 3, &status));
+    EXPECT_TRUE(pml_improbe(comm, 1, 2, &status, nullptr));
+    EXPECT_FALSE(pml_improbe(comm, 1, 3, &status, nullptr));
     EXPECT_EQ(drain(), (std::vector{1, 2, 3, 4}));
 }
 
