@@ -8,4 +8,7 @@
  * to exit with. */
 int analysis_become(const char *module, struct words words);
 
+/* If such a module has started this process, has it end when the module does, even by SIGKILL. */
+void analysis_follow_parent(void);
+
 #endif

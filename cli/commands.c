@@ -163,6 +163,7 @@ static void prepare_process(void)
 int commands_dispatch(const char *name, struct words words)
 {
     prepare_process();
+    analysis_follow_parent();
     if (name == NULL) {
         print_overview(stderr);
         return EXIT_BAD_INPUT;

@@ -121,6 +121,14 @@ static void settle(const struct check *check, struct trial *trial)
     }
 }
 
+/* A run that could not write its result has not said why, and is no failure of its scenario. */
+static bool scratch_had_room(const struct check *check)
+{
+    static const char probe[64 << 10];
+    return check_count(check, VERDICT_FAILED) == 0 ||
+           whole_file_write(path_in(check->scratch.text, "probe").text, probe, sizeof(probe));
+}
+
 /* ---- The command. ---- */
 
 /* Every run uses one guest, which boots when the first needs it. */
@@ -142,6 +150,9 @@ static int run_trials(struct check *check)
     if (interruption != 0) {
         report_notice("the check was interrupted");
         return EXIT_SIGNAL_BASE + interruption;
+    }
+    if (!scratch_had_room(check)) {
+        return EXIT_BAD_INPUT;
     }
     for (size_t i = 0; i < check->trial_count; i++) {
         settle(check, &check->trials[i]);
