@@ -10,18 +10,20 @@
 static int rank, size;
 static MPI_Comm ring;
 
-/* Irregular tags make a trace that does not compress. */
+/* Irregular tags make a trace that does not compress. Such a run is there to fill one, so each rank
+ * is its own neighbour, and never waits for another to get a processor. */
 static void exchange(long rounds, int irregular, int any_source)
 {
     static double out[8], in[8];
     unsigned noise = 1;
+    int step = irregular ? 0 : 1;
     for (long round = 0; round < rounds; round++) {
         MPI_Request requests[2];
-        int left = any_source ? MPI_ANY_SOURCE : (rank + size - 1) % size, done = 0;
+        int left = any_source ? MPI_ANY_SOURCE : (rank + size - step) % size, done = 0;
         noise = noise * 1664525 + 1013904223;
         int tag = irregular ? (int)(noise >> 17) : 0;
         MPI_Irecv(in, 8, MPI_DOUBLE, left, tag, ring, &requests[0]);
-        MPI_Isend(out, 8, MPI_DOUBLE, (rank + 1) % size, tag, ring, &requests[1]);
+        MPI_Isend(out, 8, MPI_DOUBLE, (rank + step) % size, tag, ring, &requests[1]);
         MPI_Waitany(1, &requests[0], &done, MPI_STATUS_IGNORE);
         MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
         MPI_Barrier(MPI_COMM_SELF); /* ends a round */
