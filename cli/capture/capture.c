@@ -54,7 +54,7 @@ static bool has_ranks(const struct capture_logs *logs)
         report_notice("%s", refusal);
     }
     return logs->count > 0 ||
-           report_refusal("there is no trace, since no captured rank 0 has returned from MPI_Init");
+           report_refusal("there is no trace, since no captured rank has returned from MPI_Init");
 }
 
 /* Writes the trace, unless `path` is NULL. Takes the watch's verdict if it has one. */
@@ -63,8 +63,8 @@ static bool conclude(struct watch *watch, const char *path, json_t **result)
     struct hangar_error error;
     struct capture_survey survey = capture_survey_make(&watch->logs);
     *result = watch->verdict != NULL ? watch->verdict : capture_verdict(&survey, &watch->story);
-    bool good = path == NULL || capture_trace_write(&survey, !watch->story.moving, *result, path,
-                                                    &error) == HANGAR_OK;
+    bool good = path == NULL ||
+                capture_trace_write(&survey, &watch->story, *result, path, &error) == HANGAR_OK;
     capture_survey_free(&survey);
     return good ||
            report_refusal("%s; the logs are kept in %s", error.text, watch->logs.folder.text);
@@ -243,6 +243,12 @@ static bool pause_for(struct watch *watch, int64_t duration_ns)
     return watch->launcher != 0;
 }
 
+static int64_t patience_ns(const struct watch *watch)
+{
+    uint64_t given_ns = watch->options->patience_ns;
+    return given_ns == 0 ? PATIENCE_NS : (int64_t)max_size(given_ns, STILL_NS);
+}
+
 /* Once a rank has died the rest only wait for it, so what is known of their motion stays. */
 static void look(struct watch *watch)
 {
@@ -259,6 +265,8 @@ static void look(struct watch *watch)
     story->all_wait = still && capture_logs_all_wait(&watch->logs, &logs);
     watch->waiting_since_ns = story->all_wait ? watch->waiting_since_ns : now;
     story->all_wait = story->all_wait && logs.ranks_alive == logs.rank_count;
+    story->outlasted =
+        still && (story->outlasted || now - watch->waiting_since_ns >= patience_ns(watch));
     story->seconds = (double)(now - watch->began_ns) / NS_PER_SECOND;
     capture_logs_free(&watch->logs);
     watch->logs = logs;
@@ -277,7 +285,9 @@ static bool is_only_blocked(const struct capture_logs *logs)
 static bool shows_deadlock(struct watch *watch)
 {
     struct capture_survey survey = capture_survey_make(&watch->logs);
-    json_t *verdict = capture_verdict(&survey, &watch->story);
+    struct capture_story story = watch->story;
+    story.needs_proof = true;
+    json_t *verdict = capture_verdict(&survey, &story);
     capture_survey_free(&survey);
     watch->played = true;
     look(watch);
@@ -292,11 +302,10 @@ static bool shows_deadlock(struct watch *watch)
 static bool has_hung(struct watch *watch)
 {
     int64_t waited_ns = clock_now_ns(CLOCK_MONOTONIC) - watch->waiting_since_ns;
-    uint64_t patience_ns = watch->options->patience_ns;
     if (waited_ns < STILL_NS) {
         return false;
     }
-    return waited_ns >= (patience_ns != 0 ? (int64_t)patience_ns : PATIENCE_NS) ||
+    return watch->story.outlasted ||
            (!watch->played && is_only_blocked(&watch->logs) && shows_deadlock(watch));
 }
 
@@ -344,6 +353,24 @@ static void stop(struct watch *watch)
     kill_local_ranks(&watch->logs.folder);
 }
 
+/* A launcher that has killed its ranks need not wait until they are gone. */
+static bool ranks_go_on(const struct path *folder)
+{
+    for (int64_t waited_ns = 0;; waited_ns += LOOK_NS) {
+        struct capture_logs logs = capture_logs_read(folder);
+        bool any = false;
+        for (size_t i = 0; i < logs.count; i++) {
+            any |= logs.threads[i].thread == 0 && logs.threads[i].process != 0 &&
+                   logs.threads[i].head.state != CAPTURE_ENDED;
+        }
+        capture_logs_free(&logs);
+        if (!any || waited_ns >= STILL_NS) {
+            return any;
+        }
+        nanosleep(&(struct timespec){.tv_nsec = LOOK_NS}, NULL);
+    }
+}
+
 static int finish(struct watch *watch, json_t **result)
 {
     const char *path = watch->options->output_path;
@@ -356,7 +383,7 @@ static int finish(struct watch *watch, json_t **result)
     if (any) {
         report_result(*result, watch->options);
     }
-    if (written && !stopped && watch->logs.ranks_alive > watch->logs.ranks_ended) {
+    if (written && !stopped && ranks_go_on(&watch->logs.folder)) {
         report_notice("some ranks outlive the launcher, so %s is kept", watch->logs.folder.text);
     } else if (written || !any) {
         capture_logs_remove(&watch->logs.folder);

@@ -131,6 +131,12 @@ static bool is_whole(const struct log_cursor *cursor)
     case ENTRY_OUTCOME:
         return cursor->count > 0 && cursor->count <= 1 + RECORD_FIELDS &&
                (uint64_t)values[0] < OUTCOME_RECORD_COUNT;
+    case ENTRY_FOLLOW:
+        return cursor->count == CAPTURE_FOLLOW_FIELDS;
+    case ENTRY_OPEN:
+        return cursor->count == CAPTURE_OPEN_FIELDS;
+    case ENTRY_CLOSED:
+        return cursor->count == 1;
     default:
         return cursor->type == ENTRY_SITE && cursor->count >= CAPTURE_SITE_FIELDS;
     }

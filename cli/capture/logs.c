@@ -59,11 +59,25 @@ static void read_rank(struct capture_logs *logs, uint32_t rank)
     }
 }
 
+/* Another rank may end the job before rank 0 has begun its log. */
+static uint32_t count_ranks(const struct path *folder)
+{
+    struct thread_log log = {0};
+    bool found = read_head(folder, &log);
+    DIR *listing = found ? NULL : opendir(folder->text);
+    for (struct dirent *file; listing != NULL && !found && (file = readdir(listing)) != NULL;) {
+        log.rank = (uint32_t)strtoul(file->d_name, NULL, 10);
+        found = read_head(folder, &log);
+    }
+    if (listing != NULL) {
+        closedir(listing);
+    }
+    return found ? log.head.rank_count : 0;
+}
+
 struct capture_logs capture_logs_read(const struct path *folder)
 {
-    struct capture_logs logs = {.folder = *folder};
-    struct thread_log first = {0};
-    logs.rank_count = read_head(folder, &first) ? first.head.rank_count : 0;
+    struct capture_logs logs = {.folder = *folder, .rank_count = count_ranks(folder)};
     for (uint32_t rank = 0; rank < logs.rank_count; rank++) {
         read_rank(&logs, rank);
     }
@@ -91,6 +105,15 @@ void capture_logs_remove(const struct path *folder)
         closedir(listing);
     }
     rmdir(folder->text);
+}
+
+size_t capture_logs_count(const struct capture_logs *logs, enum capture_state state)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < logs->count; i++) {
+        count += logs->threads[i].head.state == state;
+    }
+    return count;
 }
 
 const struct thread_log *capture_logs_first_gap(const struct capture_logs *logs)

@@ -11,6 +11,11 @@ struct thread_log {
     pid_t process; /* Of thread 0: its id on its own host while it lives; otherwise 0. */
 };
 
+static inline bool thread_log_waits(const struct thread_log *log)
+{
+    return log->head.state == CAPTURE_INSIDE || log->head.state == CAPTURE_POLLING;
+}
+
 /* The heads at one moment. What was logged up to then never changes, though a tail may go. */
 struct capture_logs {
     struct path folder;
@@ -26,6 +31,8 @@ void capture_logs_remove(const struct path *folder);
 
 /* A descriptor for reading one log, or -1. */
 int capture_logs_open(const struct path *folder, uint32_t rank, uint32_t thread);
+
+size_t capture_logs_count(const struct capture_logs *logs, enum capture_state state);
 
 /* The first log that has lost its middle, or NULL. */
 const struct thread_log *capture_logs_first_gap(const struct capture_logs *logs);

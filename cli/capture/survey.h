@@ -5,8 +5,15 @@
 #include <jansson.h>
 
 #include "cli/capture/cursor.h"
+#include "cli/capture/handovers.h"
 #include "engine/base/calls.h"
 #include "engine/base/map.h"
+
+/* A receive from any source that had not completed, so the log lacks what it matched. */
+struct open_receive {
+    int64_t wildcard, request, tag;
+    uint32_t site;
+};
 
 struct thread_survey {
     struct map sites; /* The trace's number for each of the thread's own. */
@@ -14,7 +21,11 @@ struct thread_survey {
     char last_name[48];
     uint32_t last_site;
     uint64_t last_offset;
-    struct map awaited; /* The ordinals of its own requests that its last call takes. */
+    int64_t last_source; /* What its last call receives from, or -1. */
+    struct map awaited;  /* The ordinals of its own requests that its last call takes. */
+    struct map starts;   /* By ordinal, the offset at which a persistent request last started. */
+    struct map open_receives;   /* By wildcard. */
+    struct handovers handovers; /* Of thread 0: the whole rank's. */
 };
 
 struct capture_survey {
@@ -31,6 +42,9 @@ void capture_survey_free(struct capture_survey *survey);
 /* The call at the cursor, with no places. Its arguments are the cursor's. */
 struct call capture_survey_call(const struct thread_survey *thread,
                                 const struct log_cursor *cursor);
+
+/* Adds the function, file and line of a site. */
+void capture_survey_add_place(const struct capture_survey *survey, uint32_t site, json_t *entry);
 
 /* A new object with the rank and thread, and the name and place of that thread's last call. */
 json_t *capture_survey_describe(const struct capture_survey *survey, size_t index);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "engine/base/memory.h"
+#include "replay/diagnosis/field.h"
 #include "replay/diagnosis/text.h"
 #include "traces/records.h"
 #include "traces/writer.h"
@@ -13,6 +14,8 @@ enum {
     BLOCK_BYTES = 1 << 20,
     REGION_BITS = 24,
     THREAD_MULTIPLE = 3,
+    SEMAPHORE_BYTES = 32,
+    PLAIN_WAIT = 1,
     HEADER_BYTES = 64, /* An eager limit includes the message's header. */
     LEAST_GUESSED_LIMIT = 64 << 10,
     MOST_GUESSED_LIMIT = 4 << 20,
@@ -99,10 +102,12 @@ struct translation {
     const struct capture_logs *logs;
     const struct thread_log *log; /* The rank's other threads follow its first. */
     const struct thread_survey *survey;
-    struct map *regions; /* The rank's. */
+    struct map *regions;                          /* The rank's. */
+    const struct handover_step *step, *steps_end; /* The rank's that are still to come. */
+    const json_t *guesses;
     uint32_t thread_count, threads_created;
     bool *joined;
-    bool marks_sends;
+    const struct capture_story *story;
     bool follows_gap; /* What comes now is the thread's latest calls. */
     uint64_t requests;
     struct block blocks[STREAM_COUNT];
@@ -147,14 +152,32 @@ static void put_outcome(struct translation *out, const struct record *record)
     block->length += record_write(&out->history, record, block->bytes + block->length);
 }
 
-/* Thread 0 creates each other thread just before that one's first call, and joins it once it has
- * exited. That is all that is known of their order. */
+/* Each ordered pair of threads has a semaphore. No buffer is mistaken for one. */
+static void put_step(struct translation *out, const struct handover_step *step)
+{
+    struct call call = {.kind = step->kind};
+    bool waits = step->kind == CALL_SEM_WAIT, creates = step->kind == CALL_THREAD_CREATE;
+    uint64_t from = waits ? step->other : step->thread, to = waits ? step->thread : step->other;
+    const int64_t blocking = PLAIN_WAIT;
+    if (!creates) {
+        call.places[call.place_count++] =
+            (struct call_place){1, .offset = (from * out->thread_count + to) * SEMAPHORE_BYTES};
+        call.arguments = &blocking;
+        call.argument_count = waits;
+    }
+    put_call(out, &call);
+    put_outcome(out,
+                &(struct record){OUTCOME_SYNC, {(int64_t)step->time, creates ? step->other : 0}});
+    out->threads_created += creates;
+}
+
+/* What comes before the call at this offset. Thread 0 joins each other thread once it has exited.
+ */
 static void put_thread_calls(struct translation *out, uint64_t offset, bool finishing)
 {
-    while (out->threads_created < out->thread_count &&
-           out->log[out->threads_created].head.born_at <= offset) {
-        put_call(out, &(struct call){.kind = CALL_THREAD_CREATE});
-        put_outcome(out, &(struct record){OUTCOME_SYNC, {0, out->threads_created++}});
+    while (out->step != out->steps_end && out->step->thread == out->log->thread &&
+           out->step->offset <= offset) {
+        put_step(out, out->step++);
     }
     for (int64_t thread = 1; thread < out->threads_created; thread++) {
         const struct capture_head *head = &out->log[thread].head;
@@ -189,17 +212,61 @@ static bool exceeds_limits(const struct capture_logs *logs, uint64_t bytes)
     return exceeds;
 }
 
-static bool is_unreturned_send(const struct translation *out, enum call_kind kind, uint64_t offset)
+static bool starts_what_is_awaited(const struct translation *out, const struct call *call,
+                                   uint64_t offset)
+{
+    for (size_t i = call->kind == CALL_MPI_START ? 1 : 3; i < call->argument_count; i++) {
+        uint64_t ordinal = out->requests - (uint64_t)call->arguments[i];
+        if (map_get(&out->survey->awaited, ordinal) != NULL &&
+            (uintptr_t)map_get(&out->survey->starts, ordinal) == offset) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_unreturned_send(const struct translation *out, const struct call *call,
+                               uint64_t offset)
 {
     uint32_t state = out->log->head.state;
+    enum call_kind kind = call->kind;
+    bool waits = thread_log_waits(out->log);
     if (kind == CALL_MPI_ISEND || kind == CALL_MPI_IRSEND) {
-        return (state == CAPTURE_INSIDE || state == CAPTURE_POLLING) &&
-               map_get(&out->survey->awaited, out->requests) != NULL;
+        return waits && map_get(&out->survey->awaited, out->requests) != NULL;
+    }
+    if (kind == CALL_MPI_START || kind == CALL_MPI_STARTALL) {
+        return waits && starts_what_is_awaited(out, call, offset);
     }
     return state == CAPTURE_INSIDE && offset == out->survey->last_offset &&
            !exceeds_limits(out->logs, out->log->head.last_send_bytes) &&
            (kind == CALL_MPI_SEND || kind == CALL_MPI_RSEND || kind == CALL_MPI_SENDRECV ||
             kind == CALL_MPI_SENDRECV_REPLACE);
+}
+
+/* A guess is played as a recorded match. To try one, the thread also waits for that receive, so it
+ * gets to its last call only if there is such a message. */
+static void put_guesses(struct translation *out)
+{
+    for (size_t i = 0; i < json_array_size(out->guesses); i++) {
+        const json_t *guess = json_array_get(out->guesses, i);
+        if (field_integer(guess, "rank") != out->log->rank ||
+            field_integer(guess, "thread") != out->log->thread) {
+            continue;
+        }
+        put_outcome(
+            out, &(struct record){OUTCOME_WILDCARD,
+                                  {out->log->thread, field_integer(guess, "wildcard"),
+                                   field_integer(guess, "source"), field_integer(guess, "tag")}});
+        int64_t request = field_integer(guess, "on_trial");
+        if (call_object_thread(request) == out->log->thread) {
+            request = (int64_t)(out->requests - call_object_ordinal(request));
+        }
+        if (request != 0) {
+            put_call(out, &(struct call){CALL_MPI_REQUEST_GET_STATUS,
+                                         .arguments = (int64_t[]){0, request}, 2});
+            put_outcome(out, &(struct record){.kind = OUTCOME_FOUND});
+        }
+    }
 }
 
 static void translate_call(struct translation *out, const struct log_cursor *cursor)
@@ -211,13 +278,16 @@ static void translate_call(struct translation *out, const struct log_cursor *cur
         call.places[call.place_count] = place_of(
             out->regions, (uint64_t)cursor->values[CAPTURE_CALL_FIELDS + call.place_count]);
     }
-    if (out->marks_sends && is_unreturned_send(out, call.kind, cursor->offset)) {
+    if (!out->story->moving && is_unreturned_send(out, &call, cursor->offset)) {
         arguments[0] |= CALL_UNRETURNED_SEND;
     }
     if (call.kind == CALL_MPI_INIT_THREAD && call.argument_count == 2 && out->thread_count > 1) {
-        arguments[1] = THREAD_MULTIPLE; /* What kept the threads apart was not recorded. */
-    } else if (out->log->thread == 0 && !out->follows_gap) {
+        arguments[1] = THREAD_MULTIPLE; /* Any of its threads may call, in a replay. */
+    } else if (!out->follows_gap) {
         put_thread_calls(out, cursor->offset, call.kind == CALL_MPI_FINALIZE);
+    }
+    if (cursor->offset == out->survey->last_offset) {
+        put_guesses(out);
     }
     out->requests += cursor->values[CAPTURE_MAKES_REQUEST] != 0;
     put_call(out, &call);
@@ -230,16 +300,34 @@ static void translate_outcome(struct translation *out, const struct log_cursor *
     put_outcome(out, &record);
 }
 
+const struct thread_log *capture_thread_ahead(const struct capture_logs *logs,
+                                              const struct thread_log *log,
+                                              const struct capture_story *story)
+{
+    if (story->moving || log->head.state != CAPTURE_OUTSIDE) {
+        return NULL;
+    }
+    for (const struct thread_log *other = log - log->thread;
+         other < logs->threads + logs->count && other->rank == log->rank; other++) {
+        bool excludes = other->head.state == CAPTURE_INSIDE && !log->head.concurrent;
+        if (excludes || (story->outlasted && thread_log_waits(other))) {
+            return other;
+        }
+    }
+    return NULL;
+}
+
 static void put_ending(struct translation *out, bool rank_finalizes)
 {
     const struct capture_head *head = &out->log->head;
     bool ended = head->state == CAPTURE_ENDED && head->lost_errno == 0;
-    if (out->log->thread == 0) {
-        put_thread_calls(out, UINT64_MAX, ended);
-    }
+    const struct thread_log *ahead = capture_thread_ahead(out->logs, out->log, out->story);
+    put_thread_calls(out, UINT64_MAX, ended);
     if (out->log->thread == 0 && ended) {
         put_call(out, &(struct call){CALL_EXIT, .arguments = (int64_t[]){0}, 1});
-    } else if (out->log->thread > 0 && (ended || rank_finalizes)) {
+    } else if (out->log->thread == 0 && ahead != NULL) {
+        put_call(out, &(struct call){CALL_THREAD_JOIN, .arguments = (int64_t[]){ahead->thread}, 1});
+    } else if (out->log->thread > 0 && (ended || rank_finalizes || ahead != NULL)) {
         put_call(out, &(struct call){.kind = CALL_THREAD_EXIT});
     }
 }
@@ -289,7 +377,8 @@ static void translate_thread(struct translation *out, bool rank_finalizes)
 
 /* Returns how many threads the rank has. */
 static uint32_t translate_rank(struct trace_writer *writer, const struct capture_survey *survey,
-                               size_t first, bool marks_sends)
+                               size_t first, const struct capture_story *story,
+                               const json_t *guesses)
 {
     const struct capture_logs *logs = survey->logs;
     struct map regions = {0};
@@ -297,28 +386,43 @@ static uint32_t translate_rank(struct trace_writer *writer, const struct capture
     while (first + count < logs->count && logs->threads[first + count].thread != 0) {
         count++;
     }
-    for (size_t i = first; i < first + count; i++) {
-        struct translation out = {
-            writer,   logs,  &logs->threads[i],    &survey->threads[i],
-            &regions, count, .threads_created = 1, .marks_sends = marks_sends};
+    const struct handovers *handovers = &survey->threads[first].handovers;
+    for (size_t i = first, step = 0; i < first + count; i++) {
+        while (step < handovers->count && handovers->steps[step].thread < i - first) {
+            step++;
+        }
+        struct translation out = {writer,
+                                  logs,
+                                  &logs->threads[i],
+                                  &survey->threads[i],
+                                  &regions,
+                                  .guesses = guesses,
+                                  count,
+                                  .threads_created = 1,
+                                  .story = story};
+        if (step < handovers->count) {
+            out.step = &handovers->steps[step];
+            out.steps_end = &handovers->steps[handovers->count];
+        }
         translate_thread(&out, survey->threads[first].last_kind == CALL_MPI_FINALIZE);
     }
     map_clear(&regions);
     return count;
 }
 
-enum hangar_status capture_trace_write(const struct capture_survey *survey, bool marks_sends,
-                                       const json_t *result, const char *path,
-                                       struct hangar_error *error)
+enum hangar_status capture_trace_write(const struct capture_survey *survey,
+                                       const struct capture_story *story, const json_t *result,
+                                       const char *path, struct hangar_error *error)
 {
     struct trace_header header = describe_job(survey->logs);
     struct trace_keeping keeping = {.max_bytes = survey->logs->threads[0].head.max_bytes};
     if (keeping.max_bytes == 0 && capture_logs_first_gap(survey->logs) != NULL) {
         keeping.max_bytes = INT64_MAX; /* So that every thread's latest calls are kept. */
     }
+    const json_t *guesses = json_object_get(json_object_get(result, "capture"), "guesses");
     struct trace_writer *writer = trace_writer_open_keeping(path, &header, keeping, error);
     for (size_t first = 0; writer != NULL && first < survey->logs->count;) {
-        first += translate_rank(writer, survey, first, marks_sends);
+        first += translate_rank(writer, survey, first, story, guesses);
     }
     enum hangar_status status = writer != NULL
                                     ? trace_writer_finish(writer, survey->sites, result, error)

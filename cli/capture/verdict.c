@@ -1,90 +1,15 @@
 #include "cli/capture/verdict.h"
 
 #include <inttypes.h>
-#include <signal.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 
 #include "cli/capture/capture.h"
+#include "cli/capture/playing.h"
 #include "cli/capture/trace.h"
 #include "cli/commands.h"
-#include "cli/support/process.h"
 #include "cli/support/report.h"
-#include "cli/support/whole_file.h"
 #include "replay/diagnosis/field.h"
 #include "replay/diagnosis/phrase.h"
-
-/* The logs hold each failed poll once, so a loop of them has nothing to outlast. */
-#define POLLING_PATIENCE_NS (NS_PER_SECOND / 10)
-
-enum {
-    REPLAY_LIMIT_SECONDS = 300
-};
-
-/* ---- Playing the calls. ---- */
-
-static size_t count_in_state(const struct capture_logs *logs, enum capture_state state)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < logs->count; i++) {
-        count += logs->threads[i].head.state == state;
-    }
-    return count;
-}
-
-static _Noreturn void become_replay(const char *path, int result_fd)
-{
-    struct options options = {
-        .world = world_at(0), .trace_path = path, .patience_ns = POLLING_PATIENCE_NS};
-    json_t *result = NULL;
-    int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setsid();
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-        dup2(nowhere, fd);
-    }
-    alarm(REPLAY_LIMIT_SECONDS);
-    command_replay(&options, &result);
-    _exit(json_dumpfd(result, result_fd, 0) != 0);
-}
-
-static json_t *replay_apart(const char *path)
-{
-    int fd = memfd_create("hangar-result", MFD_CLOEXEC);
-    pid_t child = fd >= 0 ? fork() : -1;
-    if (child == 0) {
-        become_replay(path, fd);
-    }
-    bool ended = child > 0 && TEMP_FAILURE_RETRY(waitpid(child, NULL, 0)) == child;
-    json_t *result = ended && lseek(fd, 0, SEEK_SET) == 0 ? json_loadfd(fd, 0, NULL) : NULL;
-    if (fd >= 0) {
-        close(fd);
-    }
-    return result;
-}
-
-/* NULL if that cannot be done. */
-static json_t *play(const struct capture_survey *survey, const struct capture_story *story)
-{
-    struct path path = path_in(process_temporary_folder(), "hangar-capture-XXXXXX");
-    struct hangar_error error;
-    int fd = mkstemp(path.text);
-    if (fd < 0) {
-        return NULL;
-    }
-    close(fd);
-    bool polls = count_in_state(survey->logs, CAPTURE_POLLING) > 0 && story->all_wait;
-    json_t *draft = json_pack("{sss{}}", "kind", polls ? "livelock" : "deadlock", "capture");
-    bool written =
-        capture_trace_write(survey, !story->moving, draft, path.text, &error) == HANGAR_OK;
-    json_t *result = written ? replay_apart(path.text) : NULL;
-    json_decref(draft);
-    unlink(path.text);
-    return result;
-}
 
 static bool is_whole(const struct capture_survey *survey)
 {
@@ -98,12 +23,14 @@ static bool is_whole(const struct capture_survey *survey)
 
 /* ---- A result from the logs alone. ---- */
 
-static void list_threads(json_t *result, const struct capture_survey *survey)
+/* What a call waits for is known if it also waits in `played`. */
+static void list_threads(json_t *result, const struct capture_survey *survey, const json_t *played)
 {
     for (size_t i = 0; i < survey->logs->count; i++) {
         const struct thread_log *log = &survey->logs->threads[i];
         uint32_t state = log->head.state;
-        if (state == CAPTURE_ENDED || log->head.lost_errno != 0) {
+        if (state == CAPTURE_ENDED || (log - log->thread)->head.state == CAPTURE_ENDED ||
+            log->head.lost_errno != 0) {
             continue;
         }
         json_t *entry = state != CAPTURE_OUTSIDE
@@ -114,6 +41,9 @@ static void list_threads(json_t *result, const struct capture_survey *survey)
                          state == CAPTURE_OUTSIDE  ? "running"
                          : state == CAPTURE_INSIDE ? "library"
                                                    : "polling");
+        if (state == CAPTURE_INSIDE) {
+            json_object_update_missing(entry, capture_played_wait(played, survey, i));
+        }
         field_append(result, "waits", entry);
     }
 }
@@ -202,11 +132,11 @@ static void note_gaps(json_t *gaps, const struct capture_survey *survey)
 }
 
 static void add_origin(json_t *result, const struct capture_survey *survey,
-                       const struct capture_story *story)
+                       const struct capture_story *story, json_t *guesses)
 {
     const struct capture_logs *logs = survey->logs;
-    json_t *capture = json_pack("{sOs[]sb}", "incomplete", survey->incomplete, "gaps",
-                                "limits_known", capture_knows_limits(logs));
+    json_t *capture = json_pack("{sOsOs[]sb}", "incomplete", survey->incomplete, "guesses", guesses,
+                                "gaps", "limits_known", capture_knows_limits(logs));
     field_set_string(capture, "library", logs->threads[0].head.version);
     note_gaps(json_object_get(capture, "gaps"), survey);
     struct text text = {0};
@@ -222,27 +152,96 @@ static void add_origin(json_t *result, const struct capture_survey *survey,
     json_object_set_new(result, "seconds", json_real(story->seconds));
 }
 
+static void phrase_guess(struct text *text, const json_t *guess)
+{
+    text_add(text, "Assumed: on rank %" PRId64 " the receive from any source at ",
+             field_integer(guess, "rank"));
+    phrase_place(text, guess, &(struct style){0});
+    text_add(text,
+             " took a message from rank %" PRId64 " of its communicator. It had not "
+             "completed, so its match was not captured.",
+             field_integer(guess, "source"));
+}
+
+static void note_idle_threads(json_t *result, const struct capture_logs *logs,
+                              const struct capture_story *story)
+{
+    for (size_t i = 0; i < logs->count; i++) {
+        if (capture_thread_ahead(logs, &logs->threads[i], story) != NULL) {
+            add_hint(result, "Assumed: threads that were outside MPI make no more calls while the "
+                             "others wait. They are played as ending, or as joining one of those.");
+            return;
+        }
+    }
+}
+
+static bool stops_short(const json_t *played, const struct capture_survey *survey)
+{
+    for (size_t i = 0; i < survey->logs->count; i++) {
+        if (capture_played_short(played, survey, i)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool any_call_completes(const json_t *played, const struct capture_survey *survey)
+{
+    for (size_t i = 0; i < survey->logs->count; i++) {
+        if (thread_log_waits(&survey->logs->threads[i]) &&
+            capture_played_wait(played, survey, i) == NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *blame(const json_t *played, const struct capture_survey *survey)
+{
+    if (any_call_completes(played, survey)) {
+        return "These calls complete on Hangar's engine, even with each send that had not returned "
+               "played as synchronous. If they are not merely slow, that points at the MPI library "
+               "or the network.";
+    }
+    return "None of these calls completes on Hangar's engine either. Only a thread that is outside "
+           "MPI could end the wait, and it may be in a lock or a join, which are not captured.";
+}
+
 json_t *capture_verdict(const struct capture_survey *survey, const struct capture_story *story)
 {
     const struct capture_logs *logs = survey->logs;
-    bool waits = count_in_state(logs, CAPTURE_INSIDE) + count_in_state(logs, CAPTURE_POLLING) > 0;
-    json_t *played = waits && !story->moving && is_whole(survey) ? play(survey, story) : NULL;
+    bool waits =
+        capture_logs_count(logs, CAPTURE_INSIDE) + capture_logs_count(logs, CAPTURE_POLLING) > 0;
+    json_t *guesses = json_array();
+    json_t *played =
+        waits && !story->moving && is_whole(survey) ? capture_play(survey, story, guesses) : NULL;
     json_t *result = NULL;
-    if (field_is(played, "outcome", "hang")) {
+    bool is_short = stops_short(played, survey);
+    if (field_is(played, "outcome", "hang") && !is_short) {
         result = json_incref(played);
         add_hint(result, "This is how the captured calls end on Hangar's engine, with each send "
                          "that had not returned played as synchronous.");
+        note_idle_threads(result, logs, story);
     } else {
         result = describe_ending(logs, story);
-        list_threads(result, survey);
+        list_threads(result, survey, played);
     }
-    if (field_is(played, "outcome", "ok") && story->all_wait) {
-        add_hint(result, "These calls complete on Hangar's engine, even with each send that had "
-                         "not returned played as synchronous. If they are not merely slow, that "
-                         "points at the MPI library or the network.");
+    if (is_short) {
+        add_hint(result,
+                 "On Hangar's engine the calls stop earlier, in one that had returned in the job. "
+                 "So the job relied on how its library buffers or orders messages; a replay shows "
+                 "where.");
+    } else if (field_is(played, "outcome", "ok") && story->all_wait) {
+        add_hint(result, blame(played, survey));
+    }
+    for (size_t i = 0; i < json_array_size(guesses); i++) {
+        struct text text = {0};
+        phrase_guess(&text, json_array_get(guesses, i));
+        field_append(result, "hints", text_take(&text));
     }
     json_decref(played);
-    add_origin(result, survey, story);
+    add_origin(result, survey, story, guesses);
+    json_decref(guesses);
     return result;
 }
 
@@ -265,5 +264,12 @@ void capture_notice_replay(const struct trace *trace)
     for (size_t i = 0; i < json_array_size(gaps); i++) {
         const char *gap = json_string_value(json_array_get(gaps, i));
         report_notice("%s", gap != NULL ? gap : "");
+    }
+    const json_t *guesses = json_object_get(capture, "guesses");
+    for (size_t i = 0; i < json_array_size(guesses); i++) {
+        struct text text = {0};
+        phrase_guess(&text, json_array_get(guesses, i));
+        report_notice("%s", text_string(&text));
+        text_clear(&text);
     }
 }

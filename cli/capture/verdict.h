@@ -14,8 +14,10 @@ enum capture_ending {
 struct capture_story {
     enum capture_ending ending;
     int launcher_status;
-    bool moving;   /* It was logging calls when it was last seen. */
-    bool all_wait; /* Every rank was seen waiting in MPI, and alive. */
+    bool moving;      /* It was logging calls when it was last seen. */
+    bool all_wait;    /* Every rank was seen waiting in MPI, and alive. */
+    bool outlasted;   /* They all waited for the whole patience, and have not moved since. */
+    bool needs_proof; /* A guess must not turn calls that complete into a deadlock. */
     double seconds;
 };
 

@@ -183,6 +183,21 @@ static void explain_stop(struct scene *scene, struct text *cause)
     scene_explain_waits(scene, false, cause);
 }
 
+/* Calls that wait only on what the trace lacks are not stuck, so they have a list of their own. */
+static void list_unreturned(struct scene *scene)
+{
+    scene_add_waits(scene, true);
+    const json_t *waits = json_object_get(scene->result, "waits");
+    for (size_t i = 0; i < json_array_size(waits); i++) {
+        json_t *entry = json_array_get(waits, i);
+        if (field_has(entry, "call") && !field_is(entry, "state", "trace-end")) {
+            field_append(scene->result, "unreturned", json_incref(entry));
+        }
+    }
+    json_object_del(scene->result, "waits");
+    memset((void *)scene->entries, 0, scene->snapshot.thread_count * sizeof(void *));
+}
+
 /* Threads that await their turn only queue behind one that awaits the wire. */
 static const json_t *first_stalled(const struct scene *scene)
 {
@@ -218,6 +233,7 @@ static void explain(struct scene *scene, struct text *cause)
         break;
     case ENDING_RAN_OUT:
         set_verdict(scene, "ok", "ran-out", 0);
+        list_unreturned(scene);
         text_add(cause,
                  "The replay ran out of recorded calls with no deadlock: every call has returned, "
                  "or waits only on calls past the trace's end. %s",

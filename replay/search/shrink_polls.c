@@ -127,6 +127,7 @@ void polls_add_start(struct linker *linker, struct step *step)
         call.kind = form_kind_named(persistent->form->becomes);
         call.site = step->call.site;
         struct step *start = script_new_step(linker->script, step->strand, &call);
+        ((int64_t *)start->call.arguments)[0] |= step->call.arguments[0] & CALL_UNRETURNED_SEND;
         memcpy((void *)start->makers, (void *)persistent->makers,
                call.argument_count * sizeof(void *));
         start->team = persistent->team;

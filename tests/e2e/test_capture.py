@@ -10,6 +10,8 @@ from harness import PROGRAMS, count, finish, line_of
 HANG = 110
 UNSUPPORTED_OPERATION = 44
 SOURCE = "capture_cases.c"
+IMPATIENT = ("--stop-on-hang", "--patience", 1.5)
+TOOL = PROGRAMS / "capture_tool.c"
 both = pytest.mark.parametrize("mpi", LAUNCHERS)
 
 
@@ -30,6 +32,22 @@ def capture(hangar, built, env):
                       program or built / mpi, *arguments, env=env)
 
     return run
+
+
+def compile_for_mpich(output, *words):
+    subprocess.run(["mpicc.mpich", "-w", "-pthread", *words, "-o", output], check=True)
+    return output
+
+
+def await_said(job, word, times):
+    said = ""
+    while said.count(word) < times and (line := job.stdout.readline()):
+        said += line
+
+
+def listeners(result):
+    return [(wait["rank"], wait["peer"], wait["tag"]) for wait in result.json["waits"]
+            if "peer" in wait]
 
 
 def places(result):
@@ -68,8 +86,80 @@ def test_a_hang_is_explained_and_replayed(hangar, capture, mpi, ranks, case, stu
         hangar("replay", "small.trace").expect(HANG)
 
 
+def test_a_persistent_send_that_had_not_completed_is_synchronous(hangar, capture):
+    expected = dict.fromkeys([0, 1], ("MPI_Wait", line_of(SOURCE, "started */")))
+    assert capture("mpich", 2, "persistent").expect(HANG).json["kind"] == "deadlock"
+    assert places(hangar("replay", "job.trace").expect(HANG)) == expected
+    hangar("shrink", "job.trace", "-o", "small.trace").expect(0)
+
+
+def test_the_match_of_an_open_wildcard_is_worked_out(hangar, capture):
+    expected = {0: ("MPI_Recv", line_of(SOURCE, "too late")),
+                1: ("MPI_Ssend", line_of(SOURCE, "unwanted"))}
+    captured = capture("mpich", 3, "steal", options=IMPATIENT).expect(HANG)
+    [guess] = captured.json["capture"]["guesses"]
+    assert (guess["rank"], guess["source"], guess["line"]) == (0, 2, line_of(SOURCE, "thief"))
+    replayed = hangar("replay", "job.trace").expect(HANG)
+    assert places(replayed) == places(captured) == expected
+    assert f"any source at {SOURCE}:{guess['line']} took a message from rank 2" in replayed.stderr
+
+
+def test_a_deadlock_that_the_job_got_past_is_not_its_hang(hangar, capture):
+    captured = capture("mpich", 4, "lucky", options=IMPATIENT).expect(HANG)
+    line = line_of(SOURCE, "after the luck")
+    assert places(captured) == dict.fromkeys(range(4), ("MPI_Recv", line))
+    assert "stop earlier" in captured.json["hints"][0]
+    assert places(hangar("replay", "job.trace").expect(HANG))[3][0] == "MPI_Gather"
+
+
+@pytest.mark.parametrize("level", ["SERIALIZED", "MULTIPLE"])
+def test_a_thread_outside_mpi_does_not_hide_a_deadlock(hangar, capture, env, level):
+    env[level] = "1"
+    captured = capture("mpich", 2, "join", options=IMPATIENT).expect(HANG)
+    assert captured.json["kind"] == "deadlock"
+    assert any("threads that were outside MPI" in hint for hint in captured.json["hints"])
+    assert listeners(hangar("replay", "job.trace").expect(HANG)) == [(0, 1, 5), (1, 0, 5)]
+
+
+def test_the_library_is_not_blamed_for_calls_that_cannot_complete(hangar, built, env):
+    job = hangar.start("capture", "-o", "job.trace", "--", *LAUNCHERS["mpich"], "-np", 2,
+                       built / "mpich", "join", env={**env, "MULTIPLE": "1"})
+    try:
+        await_said(job, "listening", 2)
+        for _ in range(10):  # A look may come before a thread's first call.
+            explained = hangar("explain", "job.trace").expect(0)
+            if len(listeners(explained)) == 2:
+                break
+    finally:
+        job.terminate()
+        finish(job)
+    assert "None of these calls completes" in explained.json["hints"][0]
+    assert listeners(explained) == [(0, 1, 5), (1, 0, 5)]
+
+
+def test_peeking_at_a_request_is_polling(capture):
+    stuck = capture("mpich", 2, "peek", options=IMPATIENT).expect(HANG)
+    assert stuck.json["kind"] == "livelock"
+    assert places(stuck)[0] == ("MPI_Request_get_status", line_of(SOURCE, "peeks"))
+
+
+@pytest.mark.parametrize("level", ["SERIALIZED", "MULTIPLE"])
+def test_threads_keep_their_order(hangar, capture, env, level):
+    env[level] = "1"
+    calls = capture("mpich", 2, "pool").expect(0).json["calls"]
+    for world in ["sim", "host"]:
+        replayed = hangar("replay", "job.trace", "--on", world).expect(0).json
+        assert (replayed["kind"], replayed["calls"]) == ("finished", calls)
+    hangar("explore", "job.trace", "--runs", count(10, 500), "--jobs", 1).expect(0)
+
+
+def test_a_stand_in_is_broadcast_like_the_datatype_of_the_other_ranks(hangar, capture):
+    capture("mpich", 3, "stand-ins").expect(0)
+    assert hangar("replay", "job.trace").expect(0).json["kind"] == "finished"
+
+
 def test_calls_that_can_complete_point_at_the_library(hangar, capture):
-    stuck = capture("mpich", 2, "stall", options=("--stop-on-hang", "--patience", 1.5)).expect(HANG)
+    stuck = capture("mpich", 2, "stall", options=IMPATIENT).expect(HANG)
     assert stuck.json["kind"] == "stuck"
     assert places(stuck) == dict.fromkeys([0, 1], ("MPI_Allreduce", line_of(SOURCE, "stalls")))
     assert "the MPI library or the network" in stuck.json["hints"][0]
@@ -121,13 +211,51 @@ def test_other_calls_are_recorded_by_name(hangar, capture):
 
 
 def test_fortran_is_refused_by_name_and_still_runs(hangar, capture):
-    program = hangar.folder / "solver"
-    subprocess.run(["mpicc.mpich", "-w", "-pthread", PROGRAMS / SOURCE, "-o", program,
-                    "-Wl,--no-as-needed", "-lmpichfort"], check=True)
+    program = compile_for_mpich(hangar.folder / "solver", PROGRAMS / SOURCE,
+                                "-Wl,--no-as-needed", "-lmpichfort")
     result = capture("mpich", 2, "exchange", 8, program=program).expect(0)
     assert result.stdout.count("done") == 2
     assert "solver was not captured: it uses MPI's Fortran interface" in result.stderr
     assert list(hangar.folder.glob("job.trace*")) == []
+
+
+def test_a_preloaded_tool_still_sees_its_calls(hangar, built, env):
+    tool = compile_for_mpich(hangar.folder / "tool.so", "-shared", "-fPIC", TOOL)
+    result = hangar("capture", "-o", "job.trace", "--", *LAUNCHERS["mpich"], "-np", 2, "sh", "-c",
+                    f'LD_PRELOAD=$LD_PRELOAD:{tool} exec "$@"', "sh", built / "mpich",
+                    "exchange", 8, env=env).expect(0)
+    assert result.stdout.count("the tool saw a send") == 2
+    assert hangar("replay", "job.trace").expect(0).json["calls"] == 8
+
+
+def test_a_program_with_its_own_wrappers_is_refused(hangar, capture):
+    program = compile_for_mpich(hangar.folder / "wrapped", PROGRAMS / SOURCE, TOOL)
+    result = capture("mpich", 2, "exchange", 8, program=program).expect(0)
+    assert result.stdout.count("the tool saw a send") == 2
+    assert "wrapped was not captured: it has its own MPI_Send" in result.stderr
+
+
+def test_a_program_started_by_the_loader_still_runs(capture, built):
+    result = capture("mpich", 1, built / "mpich", "nothing",
+                     program="/lib64/ld-linux-x86-64.so.2").expect(0)
+    assert "done" in result.stdout
+    assert "naming the dynamic loader" in result.stderr
+
+
+def test_a_program_with_address_sanitizer_is_captured(hangar, capture, env):
+    program = compile_for_mpich(hangar.folder / "checked", PROGRAMS / SOURCE,
+                                "-Wl,--no-as-needed", "-lasan")
+    del env["LD_PRELOAD"]
+    env["ASAN_OPTIONS"] = "detect_leaks=0"
+    assert capture("mpich", 1, "nothing", program=program).expect(0).json["calls"] == 2
+
+
+def test_a_trace_needs_no_log_from_rank_0(hangar, built, env):
+    result = hangar("capture", "-o", "job.trace", "--", *LAUNCHERS["mpich"],
+                    "-np", 1, "env", "-u", "HANGAR_CAPTURE", built / "mpich", "exchange", 8, ":",
+                    "-np", 1, built / "mpich", "exchange", 8, env=env).expect(0)
+    assert result.json["capture"]["gaps"] == ["Only 1 of the 2 ranks left a log."]
+    assert hangar("explain", "job.trace").expect(0).json["calls"] == 4
 
 
 def test_a_log_that_cannot_grow_leaves_the_job_alone(hangar, capture):
@@ -152,9 +280,7 @@ def test_a_running_job_is_explained_and_its_logs_outlive_everything(hangar, buil
     job = hangar.start("capture", "-o", "job.trace", "--", *LAUNCHERS["mpich"], "-np", 2,
                        built / "mpich", "poll", env=env)
     try:
-        said = ""
-        while said.count("polling") < 2 and (line := job.stdout.readline()):
-            said += line
+        await_said(job, "polling", 2)
         explained = hangar("explain", "job.trace").expect(0)
         assert job.poll() is None
     finally:

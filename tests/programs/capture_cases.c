@@ -37,6 +37,45 @@ static void race(int first)
     }
 }
 
+/* The wildcard takes rank 2's message, which is the first, and is still open at the hang. */
+static void steal(void)
+{
+    MPI_Request open;
+    if (rank == 0) {
+        MPI_Irecv(in, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, &open);    /* thief */
+        MPI_Recv(in + 64, 1, MPI_INT, 2, 0, WORLD, MPI_STATUS_IGNORE); /* too late */
+        MPI_Wait(&open, MPI_STATUS_IGNORE);
+        return;
+    }
+    while (rank == 1 && access("sent", F_OK) != 0) {
+        usleep(1000);
+    }
+    MPI_Ssend(out, 1, MPI_INT, 0, 0, WORLD); /* unwanted */
+    fclose(fopen("sent", "w"));
+}
+
+static void persistent(void)
+{
+    MPI_Request request;
+    MPI_Send_init(out, sizeof(out), MPI_BYTE, 1 - rank, 0, WORLD, &request);
+    MPI_Start(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE); /* started */
+    MPI_Recv(in, sizeof(in), MPI_BYTE, 1 - rank, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
+/* MPICH gathers through rank 2 and Hangar straight to the root, which is not there yet. */
+static void lucky(void)
+{
+    if (rank == 0) {
+        MPI_Recv(in, 1, MPI_INT, 3, 0, WORLD, MPI_STATUS_IGNORE);
+    }
+    MPI_Gather(out, 1 << 17, MPI_BYTE, in, 1 << 17, MPI_BYTE, 0, WORLD);
+    if (rank == 3) {
+        MPI_Send(out, 1, MPI_INT, 0, 0, WORLD);
+    }
+    MPI_Recv(in, 1, MPI_INT, rank ^ 1, 1, WORLD, MPI_STATUS_IGNORE); /* after the luck */
+}
+
 static void mismatch(void)
 {
     MPI_Comm pair;
@@ -97,6 +136,12 @@ static void requests(int peer)
     for (int i = 0; i < 3; i++) {
         MPI_Request_free(&all[i]);
     }
+    MPI_Irecv(in, 1, MPI_INT, MPI_ANY_SOURCE, 8, WORLD, &all[0]);
+    MPI_Send(out, 1, MPI_INT, peer, 8, WORLD);
+    for (flag = 0; !flag;) {
+        MPI_Request_get_status(all[0], &flag, MPI_STATUS_IGNORE);
+    }
+    MPI_Wait(&all[0], MPI_STATUS_IGNORE);
     MPI_Irecv(in, 1, MPI_INT, peer, 99, WORLD, &all[0]);
     MPI_Cancel(&all[0]);
     MPI_Wait(&all[0], MPI_STATUS_IGNORE);
@@ -180,6 +225,20 @@ static void collectives(MPI_Comm comm)
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+/* Only the root's datatype is derived, and Hangar has no MPI_REAL8. */
+static void stand_ins(void)
+{
+    MPI_Datatype column;
+    MPI_Type_vector(1001, 1, 2, MPI_DOUBLE, &column);
+    MPI_Type_commit(&column);
+    MPI_Bcast(in, rank == 0 ? 1 : 1001, rank == 0 ? column : MPI_DOUBLE, 0, WORLD);
+    MPI_Type_free(&column);
+    MPI_Allreduce(out, in, 2, MPI_REAL8, MPI_SUM, WORLD);
+#ifdef OPEN_MPI
+    MPI_Allreduce(out, in, 2, MPI_BYTE, MPI_MAX, WORLD);
+#endif
+}
+
 static void communicators(void)
 {
     MPI_Comm made[5];
@@ -204,6 +263,49 @@ static void *reduce_in_thread(void *unused)
     return unused;
 }
 
+static pthread_barrier_t turn;
+static MPI_Comm shared;
+
+/* As in a pool, the second thread never exits. It makes the last call on `shared`. */
+static void *take_turns(void *is_second)
+{
+    for (int i = 0; i < 12; i++) {
+        if ((i + rank * (i < 10)) % 2 == (is_second != NULL)) {
+            MPI_Bcast(in, 1 + i, MPI_INT, i % 3 == 0, shared);
+        }
+        pthread_barrier_wait(&turn);
+    }
+    while (is_second != NULL) {
+        pause();
+    }
+    return NULL;
+}
+
+static void pool(void)
+{
+    pthread_t thread;
+    pthread_barrier_init(&turn, NULL, 2);
+    MPI_Comm_dup(WORLD, &shared);
+    pthread_create(&thread, NULL, take_turns, &thread);
+    take_turns(NULL);
+    MPI_Comm_free(&shared);
+}
+
+static void *listen_in_vain(void *unused)
+{
+    puts("listening");
+    fflush(stdout);
+    MPI_Recv(in, 1, MPI_INT, 1 - rank, 5, WORLD, MPI_STATUS_IGNORE);
+    return unused;
+}
+
+static void join_a_listener(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, listen_in_vain, NULL);
+    pthread_join(thread, NULL);
+}
+
 static void tour(void)
 {
     pthread_t thread;
@@ -211,6 +313,7 @@ static void tour(void)
     other_messages(1 - rank);
     buffered_and_matched(1 - rank);
     duplicates();
+    stand_ins();
     pthread_create(&thread, NULL, reduce_in_thread, NULL);
     pthread_join(thread, NULL);
     communicators();
@@ -243,6 +346,15 @@ static void poll_in_vain(void)
     }
 }
 
+static void peek_in_vain(void)
+{
+    MPI_Request request;
+    MPI_Irecv(in, 1, MPI_INT, 1 - rank, 0, WORLD, &request);
+    for (int flag = 0; !flag; usleep(1000)) {
+        MPI_Request_get_status(request, &flag, MPI_STATUS_IGNORE); /* peeks */
+    }
+}
+
 static void never_return(void *from, void *into, int *count, MPI_Datatype *datatype)
 {
     (void)from, (void)into, (void)count, (void)datatype;
@@ -261,34 +373,45 @@ static void stall(void)
 
 static void run(const char *name, int number)
 {
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } plain[] = {{"mismatch", mismatch},
+                 {"workers", master_and_workers},
+                 {"tour", tour},
+                 {"by-name", by_name},
+                 {"stall", stall},
+                 {"steal", steal},
+                 {"persistent", persistent},
+                 {"lucky", lucky},
+                 {"stand-ins", stand_ins},
+                 {"pool", pool},
+                 {"join", join_a_listener},
+                 {"peek", peek_in_vain},
+                 {"poll", poll_in_vain}};
+    for (size_t i = 0; i < sizeof(plain) / sizeof(plain[0]); i++) {
+        if (strcmp(name, plain[i].name) == 0) {
+            plain[i].run();
+        }
+    }
     if (strcmp(name, "exchange") == 0) {
         exchange(number);
     } else if (strcmp(name, "race") == 0) {
         race(number);
-    } else if (strcmp(name, "mismatch") == 0) {
-        mismatch();
-    } else if (strcmp(name, "workers") == 0) {
-        master_and_workers();
-    } else if (strcmp(name, "tour") == 0) {
-        tour();
-    } else if (strcmp(name, "by-name") == 0) {
-        by_name();
-    } else if (strcmp(name, "stall") == 0) {
-        stall();
     } else if (strcmp(name, "full") == 0) {
         many_calls(1);
     } else if (strcmp(name, "killed") == 0) {
         many_calls(0);
         raise(SIGKILL);
-    } else {
-        poll_in_vain();
     }
 }
 
 int main(int argc, char **argv)
 {
     int provided = 0;
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &provided);
+    MPI_Init_thread(&argc, &argv,
+                    getenv("MULTIPLE") != NULL ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED,
+                    &provided);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
     run(argv[1], argc > 2 ? atoi(argv[2]) : 0);

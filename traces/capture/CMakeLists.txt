@@ -1,6 +1,6 @@
 set(capture_folder ${HANGAR_LIB_DIR}/capture)
 
-add_library(hangar-capture SHARED chooser.c)
+add_library(hangar-capture SHARED chooser.c sanitizer.c)
 target_link_libraries(hangar-capture PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(hangar-capture PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${capture_folder})
 configure_file(forward.conf ${capture_folder}/forward.conf COPYONLY)
@@ -15,7 +15,7 @@ function(hangar_capture_library name package)
     set(target hangar-capture-${name})
     add_library(${target} SHARED
         by_name.c collectives.c communicators.c completion.c environment.c handles.c log.c
-        messages.c recorder.c)
+        messages.c onward.c order.c recorder.c sanitizer.c)
     target_compile_definitions(${target} PRIVATE CAPTURE_LIBRARY="${name}")
     target_link_libraries(${target} PRIVATE
         hangar_base PkgConfig::CAPTURE_${name} PkgConfig::ZSTD ${CMAKE_DL_LIBS})

@@ -10,12 +10,11 @@
         intptr_t h, intptr_t i, intptr_t j, intptr_t k, intptr_t l
 
 #define BY_NAME(name) \
-    __attribute__((weak)) int PMPI_##name(PARAMETERS); \
     int MPI_##name(PARAMETERS); \
     int MPI_##name(PARAMETERS) \
     { \
         struct recorder *recorder = begin("MPI_" #name, CALLER); \
-        return recorder_leave(recorder, PMPI_##name(a, b, c, d, e, f, g, h, i, j, k, l)); \
+        return recorder_leave(recorder, ONWARD(MPI_##name)(a, b, c, d, e, f, g, h, i, j, k, l)); \
     }
 
 static struct recorder *begin(const char *name, const void *caller)
@@ -134,3 +133,54 @@ BY_NAME(Reduce_scatter_c)
 BY_NAME(Reduce_scatter_block_c)
 BY_NAME(Scan_c)
 BY_NAME(Exscan_c)
+BY_NAME(Neighbor_allgather_c)
+BY_NAME(Neighbor_allgatherv_c)
+BY_NAME(Neighbor_alltoall_c)
+BY_NAME(Neighbor_alltoallv_c)
+BY_NAME(Neighbor_alltoallw_c)
+BY_NAME(Irsend_c)
+BY_NAME(Ibsend_c)
+BY_NAME(Imrecv_c)
+BY_NAME(Isendrecv_c)
+BY_NAME(Isendrecv_replace_c)
+BY_NAME(Buffer_attach_c)
+BY_NAME(Buffer_detach_c)
+BY_NAME(Session_finalize)
+BY_NAME(Win_create_c)
+BY_NAME(Win_allocate_c)
+BY_NAME(Win_allocate_shared_c)
+BY_NAME(File_read_c)
+BY_NAME(File_read_at_c)
+BY_NAME(File_read_all_c)
+BY_NAME(File_read_at_all_c)
+BY_NAME(File_read_shared_c)
+BY_NAME(File_read_ordered_c)
+BY_NAME(File_read_all_begin_c)
+BY_NAME(File_read_at_all_begin_c)
+BY_NAME(File_read_ordered_begin_c)
+BY_NAME(File_write_c)
+BY_NAME(File_write_at_c)
+BY_NAME(File_write_all_c)
+BY_NAME(File_write_at_all_c)
+BY_NAME(File_write_shared_c)
+BY_NAME(File_write_ordered_c)
+BY_NAME(File_write_all_begin_c)
+BY_NAME(File_write_at_all_begin_c)
+BY_NAME(File_write_ordered_begin_c)
+BY_NAME(Barrier_init)
+BY_NAME(Bcast_init)
+BY_NAME(Gather_init)
+BY_NAME(Gatherv_init)
+BY_NAME(Scatter_init)
+BY_NAME(Scatterv_init)
+BY_NAME(Allgather_init)
+BY_NAME(Allgatherv_init)
+BY_NAME(Alltoall_init)
+BY_NAME(Alltoallv_init)
+BY_NAME(Alltoallw_init)
+BY_NAME(Reduce_init)
+BY_NAME(Allreduce_init)
+BY_NAME(Reduce_scatter_init)
+BY_NAME(Reduce_scatter_block_init)
+BY_NAME(Scan_init)
+BY_NAME(Exscan_init)

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "traces/capture/layout.h"
 
@@ -56,6 +57,20 @@ static void restart_with(const char *recorder, char **argv)
     free(both);
 }
 
+static bool is_initialized(void)
+{
+    int (*ask)(int *) = (int (*)(int *))dlsym(RTLD_DEFAULT, "PMPI_Initialized");
+    int initialized = 0;
+    return ask != NULL && ask(&initialized) == 0 && initialized != 0;
+}
+
+/* Starting it again would leave that out. */
+static bool has_a_starter(void)
+{
+    const char *preload = getenv("LD_PRELOAD");
+    return getauxval(AT_BASE) == 0 || (preload != NULL && strstr(preload, "/vgpreload_") != NULL);
+}
+
 static const char *obstacle(const char *mpi, char recorder[PATH_MAX])
 {
     if (mpi == NULL) {
@@ -63,6 +78,12 @@ static const char *obstacle(const char *mpi, char recorder[PATH_MAX])
     }
     if (is_loaded("libmpi_mpifh.so.40") || is_loaded("libmpichfort.so.12")) {
         return "it uses MPI's Fortran interface, and only C and C++ programs can be";
+    }
+    if (has_a_starter()) {
+        return "it runs under valgrind, or was started by naming the dynamic loader";
+    }
+    if (is_initialized()) {
+        return "a library calls MPI_Init before the program starts";
     }
     if (!find_recorder(mpi, recorder)) {
         return "this Hangar was built without that MPI's development files";

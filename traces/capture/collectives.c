@@ -10,14 +10,14 @@
         struct recorder *recorder = recorder_enter(CALL_MPI_##KIND, CALLER); \
         describe; \
         recorder_commit(recorder); \
-        return recorder_leave(recorder, PMPI_##blocking(LIST arguments)); \
+        return recorder_leave(recorder, ONWARD(MPI_##blocking)(LIST arguments)); \
     } \
     int MPI_##nonblocking(LIST parameters, MPI_Request *request) \
     { \
         struct recorder *recorder = recorder_enter(CALL_MPI_I##KIND, CALLER); \
         describe; \
         recorder_commit_nonblocking(recorder); \
-        int code = PMPI_##nonblocking(LIST arguments, request); \
+        int code = ONWARD(MPI_##nonblocking)(LIST arguments, request); \
         return handles_leave_with_request(recorder, code, request, (struct handle){0}); \
     }
 
@@ -68,7 +68,7 @@ static void add_side(struct recorder *recorder, struct side side, int blocks, bo
 static void add_rooted(struct recorder *recorder, MPI_Comm comm, int root, bool gathers,
                        struct side send, struct side recv)
 {
-    struct handle team = handles_add_comm(recorder, comm);
+    struct handle team = handles_add_team(recorder, comm);
     recorder_add(recorder, root);
     add_side(recorder, send, team.size, gathers || team.rank == root);
     add_side(recorder, recv, team.size, !gathers || team.rank == root);
@@ -77,14 +77,14 @@ static void add_rooted(struct recorder *recorder, MPI_Comm comm, int root, bool 
 static void add_among_all(struct recorder *recorder, MPI_Comm comm, struct side send,
                           struct side recv)
 {
-    int size = handles_add_comm(recorder, comm).size;
+    int size = handles_add_team(recorder, comm).size;
     add_side(recorder, send, size, true);
     add_side(recorder, recv, size, true);
 }
 
 static void add_bcast(struct recorder *recorder, MPI_Comm comm, int root, struct side data)
 {
-    handles_add_comm(recorder, comm);
+    handles_add_team(recorder, comm);
     recorder_add(recorder, root);
     add_side(recorder, data, 1, true);
 }
@@ -113,7 +113,7 @@ static void add_bcast(struct recorder *recorder, MPI_Comm comm, int root, struct
                (SENT_##out, RECEIVED_##in, comm), \
                add_among_all(recorder, comm, SIDE_##out(SENT_##out), SIDE_##in(RECEIVED_##in)))
 
-COLLECTIVE(Barrier, Ibarrier, BARRIER, (MPI_Comm comm), (comm), handles_add_comm(recorder, comm))
+COLLECTIVE(Barrier, Ibarrier, BARRIER, (MPI_Comm comm), (comm), handles_add_team(recorder, comm))
 COLLECTIVE(Bcast, Ibcast, BCAST,
            (void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm),
            (buffer, count, datatype, root, comm),
@@ -153,7 +153,7 @@ COLLECTIVE(Alltoallw, Ialltoallw, ALLTOALLW,
             const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[],
             const int rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm),
            (SENT_TYPED, RECEIVED_TYPED, comm), {
-               int size = handles_add_comm(recorder, comm).size;
+               int size = handles_add_team(recorder, comm).size;
                add_typed_side(recorder, SENT_TYPED, size);
                add_typed_side(recorder, RECEIVED_TYPED, size);
            })
@@ -166,13 +166,13 @@ static void add_operands(struct recorder *recorder, const void *sendbuf, const v
     handles_add_buffer(recorder, sendbuf);
     add_buffer_if(recorder, recvbuf, receives);
     handles_add_datatype(recorder, datatype);
-    handles_add_op(recorder, op);
+    handles_add_op(recorder, op, datatype);
 }
 
 static void add_reduce(struct recorder *recorder, const void *sendbuf, const void *recvbuf,
                        int count, MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm)
 {
-    int rank = handles_add_comm(recorder, comm).rank;
+    int rank = handles_add_team(recorder, comm).rank;
     recorder_add(recorder, root);
     recorder_add(recorder, count);
     add_operands(recorder, sendbuf, recvbuf, datatype, op, rank == root);
@@ -182,7 +182,7 @@ static void add_rootless(struct recorder *recorder, bool exclusive, const void *
                          const void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
                          MPI_Comm comm)
 {
-    int rank = handles_add_comm(recorder, comm).rank;
+    int rank = handles_add_team(recorder, comm).rank;
     recorder_add(recorder, count);
     add_operands(recorder, sendbuf, recvbuf, datatype, op,
                  !exclusive || rank > 0 || sendbuf == MPI_IN_PLACE);
@@ -191,7 +191,7 @@ static void add_rootless(struct recorder *recorder, bool exclusive, const void *
 static void add_parts(struct recorder *recorder, const void *sendbuf, const void *recvbuf,
                       const int *counts, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-    recorder_add_array(recorder, counts, handles_add_comm(recorder, comm).size);
+    recorder_add_array(recorder, counts, handles_add_team(recorder, comm).size);
     add_operands(recorder, sendbuf, recvbuf, datatype, op, true);
 }
 
@@ -216,7 +216,7 @@ COLLECTIVE(Reduce_scatter, Ireduce_scatter, REDUCE_SCATTER,
 int MPI_Op_create(MPI_User_function *function, int commute, MPI_Op *op)
 {
     struct recorder *recorder = recorder_enter(CALL_MPI_OP_CREATE, CALLER);
-    int code = PMPI_Op_create(function, commute, op);
+    int code = ONWARD(MPI_Op_create)(function, commute, op);
     if (recorder != NULL && code == MPI_SUCCESS) {
         recorder_add(recorder, commute != 0);
         recorder_commit(recorder);
@@ -230,5 +230,5 @@ int MPI_Op_free(MPI_Op *op)
 {
     struct recorder *recorder = recorder_enter(CALL_MPI_OP_FREE, CALLER);
     handles_add_freed(recorder, HANDLE_OP, op != NULL ? KEY(*op) : 0);
-    return recorder_leave(recorder, PMPI_Op_free(op));
+    return recorder_leave(recorder, ONWARD(MPI_Op_free)(op));
 }

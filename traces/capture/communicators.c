@@ -27,18 +27,18 @@ static int leave_with_comm(struct recorder *recorder, int code, const MPI_Comm *
 int MPI_Comm_dup(MPI_Comm comm, MPI_Comm *newcomm)
 {
     struct recorder *recorder = recorder_enter(CALL_MPI_COMM_DUP, CALLER);
-    int dimensions = handles_add_comm(recorder, comm).dimensions;
+    int dimensions = handles_add_team(recorder, comm).dimensions;
     recorder_commit(recorder);
-    return leave_with_comm(recorder, PMPI_Comm_dup(comm, newcomm), newcomm, dimensions);
+    return leave_with_comm(recorder, ONWARD(MPI_Comm_dup)(comm, newcomm), newcomm, dimensions);
 }
 
 /* Hints do not change what a call means, so this is recorded as the plain one. */
 int MPI_Comm_dup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm)
 {
     struct recorder *recorder = recorder_enter(CALL_MPI_COMM_DUP, CALLER);
-    int dimensions = handles_add_comm(recorder, comm).dimensions;
+    int dimensions = handles_add_team(recorder, comm).dimensions;
     recorder_commit(recorder);
-    int code = PMPI_Comm_dup_with_info(comm, info, newcomm);
+    int code = ONWARD(MPI_Comm_dup_with_info)(comm, info, newcomm);
     return leave_with_comm(recorder, code, newcomm, dimensions);
 }
 
@@ -46,9 +46,9 @@ int MPI_Comm_dup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm)
 int MPI_Comm_idup(MPI_Comm comm, MPI_Comm *newcomm, MPI_Request *request)
 {
     struct recorder *recorder = recorder_enter(CALL_MPI_COMM_IDUP, CALLER);
-    struct handle made = handles_add_comm(recorder, comm);
+    struct handle made = handles_add_team(recorder, comm);
     recorder_commit_nonblocking(recorder);
-    int code = PMPI_Comm_idup(comm, newcomm, request);
+    int code = ONWARD(MPI_Comm_idup)(comm, newcomm, request);
     if (recorder != NULL && code == MPI_SUCCESS && recorder->name == NULL) {
         made.key = KEY(*newcomm);
         made.name = handles_next_name(recorder, HANDLE_COMM);
@@ -60,11 +60,11 @@ int MPI_Comm_idup(MPI_Comm comm, MPI_Comm *newcomm, MPI_Request *request)
 int MPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm *newcomm)
 {
     struct recorder *recorder = recorder_enter(CALL_MPI_COMM_SPLIT, CALLER);
-    handles_add_comm(recorder, comm);
+    handles_add_team(recorder, comm);
     recorder_add(recorder, color == MPI_UNDEFINED ? RECORDED_UNDEFINED : color);
     recorder_add(recorder, key);
     recorder_commit(recorder);
-    return leave_with_comm(recorder, PMPI_Comm_split(comm, color, key, newcomm), newcomm, 0);
+    return leave_with_comm(recorder, ONWARD(MPI_Comm_split)(comm, color, key, newcomm), newcomm, 0);
 }
 
 int MPI_Comm_split_type(MPI_Comm comm, int type, int key, MPI_Info info, MPI_Comm *newcomm)
@@ -73,12 +73,12 @@ int MPI_Comm_split_type(MPI_Comm comm, int type, int key, MPI_Info info, MPI_Com
     if (type != MPI_COMM_TYPE_SHARED && type != MPI_UNDEFINED) {
         recorder_give_up(recorder);
     }
-    handles_add_comm(recorder, comm);
+    handles_add_team(recorder, comm);
     recorder_add(recorder, type == MPI_UNDEFINED ? RECORDED_UNDEFINED : RECORDED_TYPE_SHARED);
     recorder_add(recorder, key);
     recorder_add(recorder, RECORDED_INFO_NULL);
     recorder_commit(recorder);
-    int code = PMPI_Comm_split_type(comm, type, key, info, newcomm);
+    int code = ONWARD(MPI_Comm_split_type)(comm, type, key, info, newcomm);
     return leave_with_comm(recorder, code, newcomm, 0);
 }
 
@@ -103,7 +103,7 @@ static int64_t *list_members(struct recorder *recorder, MPI_Comm comm, MPI_Group
 static void add_comm_and_group(struct recorder *recorder, MPI_Comm comm, MPI_Group group)
 {
     int size = 0;
-    int64_t parent = handles_add_comm(recorder, comm).name;
+    int64_t parent = handles_add_team(recorder, comm).name;
     if (recorder == NULL || parent == 0 || group == MPI_GROUP_NULL) {
         recorder_give_up(recorder);
         return;
@@ -132,7 +132,7 @@ int MPI_Comm_create(MPI_Comm comm, MPI_Group group, MPI_Comm *newcomm)
     struct recorder *recorder = recorder_enter(CALL_MPI_COMM_CREATE, CALLER);
     add_comm_and_group(recorder, comm, group);
     recorder_commit(recorder);
-    return leave_with_group(recorder, PMPI_Comm_create(comm, group, newcomm), newcomm);
+    return leave_with_group(recorder, ONWARD(MPI_Comm_create)(comm, group, newcomm), newcomm);
 }
 
 int MPI_Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *newcomm)
@@ -141,7 +141,8 @@ int MPI_Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *new
     add_comm_and_group(recorder, comm, group);
     recorder_add(recorder, tag);
     recorder_commit(recorder);
-    return leave_with_group(recorder, PMPI_Comm_create_group(comm, group, tag, newcomm), newcomm);
+    return leave_with_group(recorder, ONWARD(MPI_Comm_create_group)(comm, group, tag, newcomm),
+                            newcomm);
 }
 
 static bool was_reordered(const MPI_Comm *grid, int old_rank)
@@ -158,13 +159,13 @@ int MPI_Cart_create(MPI_Comm comm, int ndims, const int dims[], const int period
                     MPI_Comm *newcomm)
 {
     struct recorder *recorder = recorder_enter(CALL_MPI_CART_CREATE, CALLER);
-    int rank = handles_add_comm(recorder, comm).rank;
+    int rank = handles_add_team(recorder, comm).rank;
     recorder_add(recorder, ndims);
     recorder_add_array(recorder, dims, ndims);
     recorder_add_array(recorder, periods, ndims);
     recorder_add(recorder, 0);
     recorder_commit(recorder);
-    int code = PMPI_Cart_create(comm, ndims, dims, periods, reorder, newcomm);
+    int code = ONWARD(MPI_Cart_create)(comm, ndims, dims, periods, reorder, newcomm);
     if (recorder != NULL && code == MPI_SUCCESS && was_reordered(newcomm, rank)) {
         recorder_give_up(recorder);
         recorder_commit(recorder);
@@ -175,20 +176,21 @@ int MPI_Cart_create(MPI_Comm comm, int ndims, const int dims[], const int period
 int MPI_Cart_sub(MPI_Comm comm, const int remain_dims[], MPI_Comm *newcomm)
 {
     struct recorder *recorder = recorder_enter(CALL_MPI_CART_SUB, CALLER);
-    int dimensions = handles_add_comm(recorder, comm).dimensions, kept = 0;
+    int dimensions = handles_add_team(recorder, comm).dimensions, kept = 0;
     recorder_add_array(recorder, remain_dims, dimensions);
     for (int i = 0; remain_dims != NULL && i < dimensions; i++) {
         kept += remain_dims[i] != 0;
     }
     recorder_commit(recorder);
-    return leave_with_comm(recorder, PMPI_Cart_sub(comm, remain_dims, newcomm), newcomm, kept);
+    return leave_with_comm(recorder, ONWARD(MPI_Cart_sub)(comm, remain_dims, newcomm), newcomm,
+                           kept);
 }
 
 int MPI_Comm_free(MPI_Comm *comm)
 {
     struct recorder *recorder = recorder_enter(CALL_MPI_COMM_FREE, CALLER);
     handles_add_freed(recorder, HANDLE_COMM, comm != NULL ? KEY(*comm) : 0);
-    return recorder_leave(recorder, PMPI_Comm_free(comm));
+    return recorder_leave(recorder, ONWARD(MPI_Comm_free)(comm));
 }
 
 /* The program's own handler is recorded as one that returns. */
@@ -199,5 +201,5 @@ int MPI_Comm_set_errhandler(MPI_Comm comm, MPI_Errhandler handler)
     recorder_add(recorder, handler == MPI_ERRORS_ARE_FATAL ? RECORDED_ERRORS_ARE_FATAL
                                                            : RECORDED_ERRORS_RETURN);
     recorder_commit(recorder);
-    return recorder_leave(recorder, PMPI_Comm_set_errhandler(comm, handler));
+    return recorder_leave(recorder, ONWARD(MPI_Comm_set_errhandler)(comm, handler));
 }

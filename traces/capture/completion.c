@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "traces/capture/handles.h"
+#include "traces/capture/order.h"
 
 struct batch {
     struct recorder *recorder;
@@ -27,6 +28,10 @@ static void hold(struct batch *batch, int index, MPI_Request handle, bool inacti
         recorder_give_up(batch->recorder);
         batch->any_active = true;
     }
+    if (request != NULL) {
+        order_follow(batch->recorder, request->last_thread);
+        request->last_thread = batch->recorder->thread;
+    }
     bool named = is_active(request) || (inactive_too && request != NULL && request->name != 0);
     recorder_add(batch->recorder,
                  named ? handles_recorded_name(batch->recorder, HANDLE_REQUEST, request->name) : 0);
@@ -37,7 +42,8 @@ static void hold(struct batch *batch, int index, MPI_Request handle, bool inacti
 static bool takes_array(enum call_kind kind)
 {
     return kind != CALL_MPI_WAIT && kind != CALL_MPI_TEST && kind != CALL_MPI_START &&
-           kind != CALL_MPI_CANCEL && kind != CALL_MPI_REQUEST_FREE;
+           kind != CALL_MPI_CANCEL && kind != CALL_MPI_REQUEST_FREE &&
+           kind != CALL_MPI_REQUEST_GET_STATUS;
 }
 
 /* `batch.statuses` is what to pass to the library: the program's own, if it has any. */
@@ -72,16 +78,21 @@ static void commit(const struct batch *batch)
     }
 }
 
-static void complete(const struct batch *batch, int index, const MPI_Status *status)
+static void note_match(const struct batch *batch, int index, const MPI_Status *status)
 {
-    struct handle *request = batch->held[index];
+    const struct handle *request = batch->held[index];
     int cancelled = 0;
     if (is_active(request) && request->wildcard != 0 &&
         PMPI_Test_cancelled(status, &cancelled) == MPI_SUCCESS && !cancelled) {
         handles_matched(batch->recorder, request->wildcard, status);
     }
-    if (request != NULL) {
-        request->inactive = true;
+}
+
+static void complete(const struct batch *batch, int index, const MPI_Status *status)
+{
+    note_match(batch, index, status);
+    if (batch->held[index] != NULL) {
+        handles_end_request(batch->recorder, batch->held[index]);
     }
 }
 
@@ -96,7 +107,8 @@ static void complete_all(const struct batch *batch)
 static int leave(const struct batch *batch, const MPI_Request *requests, int code)
 {
     for (int i = batch->count; i-- > 0;) {
-        if (requests[i] == MPI_REQUEST_NULL) {
+        if (batch->held[i] != NULL && requests[i] == MPI_REQUEST_NULL) {
+            handles_end_request(batch->recorder, batch->held[i]);
             free(batch->held[i]);
         } else if (batch->held[i] != NULL) {
             handles_put_back(HANDLE_REQUEST, batch->held[i]);
@@ -135,7 +147,7 @@ int MPI_Wait(MPI_Request *request, MPI_Status *status)
 {
     struct batch batch = enter(CALL_MPI_WAIT, CALLER, 1, request, status);
     commit(&batch);
-    int code = PMPI_Wait(request, batch.statuses);
+    int code = ONWARD(MPI_Wait)(request, batch.statuses);
     if (succeeded(&batch, code)) {
         complete_all(&batch);
     }
@@ -146,7 +158,7 @@ int MPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
 {
     struct batch batch = enter(CALL_MPI_WAITALL, CALLER, count, requests, statuses);
     commit(&batch);
-    int code = PMPI_Waitall(count, requests, batch.statuses);
+    int code = ONWARD(MPI_Waitall)(count, requests, batch.statuses);
     if (succeeded(&batch, code)) {
         complete_all(&batch);
     }
@@ -157,7 +169,7 @@ int MPI_Waitany(int count, MPI_Request requests[], int *index, MPI_Status *statu
 {
     struct batch batch = enter(CALL_MPI_WAITANY, CALLER, count, requests, status);
     commit(&batch);
-    int code = PMPI_Waitany(count, requests, index, batch.statuses);
+    int code = ONWARD(MPI_Waitany)(count, requests, index, batch.statuses);
     if (succeeded(&batch, code)) {
         complete_chosen(&batch, index, *index != MPI_UNDEFINED);
     }
@@ -169,7 +181,7 @@ int MPI_Waitsome(int count, MPI_Request requests[], int *outcount, int indices[]
 {
     struct batch batch = enter(CALL_MPI_WAITSOME, CALLER, count, requests, statuses);
     commit(&batch);
-    int code = PMPI_Waitsome(count, requests, outcount, indices, batch.statuses);
+    int code = ONWARD(MPI_Waitsome)(count, requests, outcount, indices, batch.statuses);
     if (succeeded(&batch, code)) {
         complete_chosen(&batch, indices, *outcount != MPI_UNDEFINED ? *outcount : 0);
     }
@@ -203,20 +215,21 @@ static int leave_test_of_all(const struct batch *batch, const MPI_Request *reque
 int MPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
 {
     struct batch batch = enter(CALL_MPI_TEST, CALLER, 1, request, status);
-    return leave_test_of_all(&batch, request, PMPI_Test(request, flag, batch.statuses), flag);
+    return leave_test_of_all(&batch, request, ONWARD(MPI_Test)(request, flag, batch.statuses),
+                             flag);
 }
 
 int MPI_Testall(int count, MPI_Request requests[], int *flag, MPI_Status statuses[])
 {
     struct batch batch = enter(CALL_MPI_TESTALL, CALLER, count, requests, statuses);
-    int code = PMPI_Testall(count, requests, flag, batch.statuses);
+    int code = ONWARD(MPI_Testall)(count, requests, flag, batch.statuses);
     return leave_test_of_all(&batch, requests, code, flag);
 }
 
 int MPI_Testany(int count, MPI_Request requests[], int *index, int *flag, MPI_Status *status)
 {
     struct batch batch = enter(CALL_MPI_TESTANY, CALLER, count, requests, status);
-    int code = PMPI_Testany(count, requests, index, flag, batch.statuses);
+    int code = ONWARD(MPI_Testany)(count, requests, index, flag, batch.statuses);
     if (succeeded(&batch, code) && commit_test(&batch, *flag)) {
         complete_chosen(&batch, index, *index != MPI_UNDEFINED);
     }
@@ -227,11 +240,22 @@ int MPI_Testsome(int count, MPI_Request requests[], int *outcount, int indices[]
                  MPI_Status statuses[])
 {
     struct batch batch = enter(CALL_MPI_TESTSOME, CALLER, count, requests, statuses);
-    int code = PMPI_Testsome(count, requests, outcount, indices, batch.statuses);
+    int code = ONWARD(MPI_Testsome)(count, requests, outcount, indices, batch.statuses);
     if (succeeded(&batch, code) && commit_test(&batch, *outcount != 0)) {
         complete_chosen(&batch, indices, *outcount != MPI_UNDEFINED ? *outcount : 0);
     }
     return leave(&batch, requests, code);
+}
+
+int MPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
+{
+    struct batch batch = enter(CALL_MPI_REQUEST_GET_STATUS, CALLER, 1, &request, status);
+    int code = ONWARD(MPI_Request_get_status)(request, flag, batch.statuses);
+    if (succeeded(&batch, code) && commit_test(&batch, *flag) && batch.any_active) {
+        recorder_found(batch.recorder, 0, 0, 0);
+        note_match(&batch, 0, batch.statuses);
+    }
+    return leave(&batch, &request, code);
 }
 
 /* ---- Starting, cancelling and freeing. ---- */
@@ -240,10 +264,8 @@ static void start_all(const struct batch *batch)
 {
     commit(batch);
     for (int i = 0; i < batch->count; i++) {
-        struct handle *request = batch->held[i];
-        if (request != NULL) {
-            request->inactive = false;
-            request->wildcard = request->has_wildcard ? handles_next_wildcard(batch->recorder) : 0;
+        if (batch->held[i] != NULL) {
+            handles_start_request(batch->recorder, batch->held[i]);
         }
     }
 }
@@ -262,7 +284,7 @@ int MPI_Start(MPI_Request *request)
 {
     struct batch batch = enter(CALL_MPI_START, CALLER, 1, request, MPI_STATUS_IGNORE);
     start_all(&batch);
-    return leave(&batch, request, settle_buffered(&batch, PMPI_Start(request)));
+    return leave(&batch, request, settle_buffered(&batch, ONWARD(MPI_Start)(request)));
 }
 
 /* A replay cannot start a null request, so those that it does without are left out of the list. */
@@ -288,7 +310,7 @@ int MPI_Startall(int count, MPI_Request requests[])
         drop_null_names(batch.recorder);
     }
     start_all(&batch);
-    return leave(&batch, requests, settle_buffered(&batch, PMPI_Startall(count, requests)));
+    return leave(&batch, requests, settle_buffered(&batch, ONWARD(MPI_Startall)(count, requests)));
 }
 
 /* Both libraries settle the cancelling of a receive at once. */
@@ -296,7 +318,7 @@ int MPI_Cancel(MPI_Request *request)
 {
     struct batch batch = enter(CALL_MPI_CANCEL, CALLER, 1, request, MPI_STATUS_IGNORE);
     commit(&batch);
-    int code = PMPI_Cancel(request);
+    int code = ONWARD(MPI_Cancel)(request);
     if (succeeded(&batch, code) && is_active(batch.held[0])) {
         int done = 0, cancelled = 0;
         if (PMPI_Request_get_status(*request, &done, batch.statuses) == MPI_SUCCESS && done) {
@@ -312,5 +334,5 @@ int MPI_Request_free(MPI_Request *request)
 {
     struct batch batch = enter(CALL_MPI_REQUEST_FREE, CALLER, 1, request, MPI_STATUS_IGNORE);
     commit(&batch);
-    return leave(&batch, request, PMPI_Request_free(request));
+    return leave(&batch, request, ONWARD(MPI_Request_free)(request));
 }

@@ -8,12 +8,27 @@
 #include "traces/format.h"
 
 /* So that the program's children make their own choice of a recorder. */
-__attribute__((constructor)) static void restore_environment(void)
+static void restore_environment(void)
 {
     const char *preload = getenv(CAPTURE_PRELOAD_VARIABLE);
     if (preload != NULL) {
         setenv("LD_PRELOAD", preload, 1);
         unsetenv(CAPTURE_PRELOAD_VARIABLE);
+    }
+}
+
+static bool refused;
+
+/* A trace that lacked some of a program's calls would show hangs that it does not have. */
+__attribute__((constructor)) static void prepare(void)
+{
+    restore_environment();
+    const char *hidden = onward_resolve(), *folder = getenv(CAPTURE_FOLDER_VARIABLE);
+    refused = hidden != NULL;
+    if (refused && folder != NULL) {
+        char reason[128];
+        snprintf(reason, sizeof(reason), "it has its own %s, which hides the recorder's", hidden);
+        capture_refuse(folder, program_invocation_name, reason);
     }
 }
 
@@ -95,7 +110,7 @@ static void apply_cap(struct capture_head *head)
 static int begin(int code, const void *caller)
 {
     const char *folder = getenv(CAPTURE_FOLDER_VARIABLE);
-    if (code != MPI_SUCCESS || folder == NULL) {
+    if (code != MPI_SUCCESS || folder == NULL || refused) {
         return code;
     }
     struct capture_head head = {0};
@@ -104,33 +119,33 @@ static int begin(int code, const void *caller)
     PMPI_Query_thread(&level);
     head.concurrent = level == MPI_THREAD_MULTIPLE;
     describe_process(&head);
-    if (rank == 0) {
-        read_limits(&head, level);
-    }
     apply_cap(&head);
     handles_init();
     recorder_start(folder, rank, &head);
     struct recorder *recorder = recorder_enter(CALL_MPI_INIT_THREAD, caller);
     recorder_add(recorder, level);
     recorder_commit(recorder);
+    if (recorder != NULL && rank == 0) {
+        read_limits(recorder->log.head, level); /* It is slow, and another rank may end the job. */
+    }
     return recorder_leave(recorder, code);
 }
 
 int MPI_Init(int *argc, char ***argv)
 {
-    return begin(PMPI_Init(argc, argv), CALLER);
+    return begin(ONWARD(MPI_Init)(argc, argv), CALLER);
 }
 
 int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
-    return begin(PMPI_Init_thread(argc, argv, required, provided), CALLER);
+    return begin(ONWARD(MPI_Init_thread)(argc, argv, required, provided), CALLER);
 }
 
 int MPI_Finalize(void)
 {
     struct recorder *recorder = recorder_enter(CALL_MPI_FINALIZE, CALLER);
     recorder_commit(recorder);
-    int code = recorder_leave(recorder, PMPI_Finalize());
+    int code = recorder_leave(recorder, ONWARD(MPI_Finalize)());
     recorder_stop(recorder);
     return code;
 }
@@ -141,12 +156,12 @@ int MPI_Abort(MPI_Comm comm, int errorcode)
     handles_add_comm(recorder, comm);
     recorder_add(recorder, errorcode);
     recorder_commit(recorder);
-    return recorder_leave(recorder, PMPI_Abort(comm, errorcode));
+    return recorder_leave(recorder, ONWARD(MPI_Abort)(comm, errorcode));
 }
 
 int MPI_Type_free(MPI_Datatype *datatype)
 {
     struct recorder *recorder = recorder_enter(CALL_MPI_TYPE_FREE, CALLER);
     handles_add_freed(recorder, HANDLE_DATATYPE, datatype != NULL ? KEY(*datatype) : 0);
-    return recorder_leave(recorder, PMPI_Type_free(datatype));
+    return recorder_leave(recorder, ONWARD(MPI_Type_free)(datatype));
 }

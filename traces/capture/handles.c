@@ -5,6 +5,7 @@
 
 #include "engine/base/memory.h"
 #include "engine/base/spin.h"
+#include "traces/capture/order.h"
 
 /* As the MPICH ABI has them. */
 enum {
@@ -14,6 +15,13 @@ enum {
     RECORDED_BYTE = 0x4c00010d,
     RECORDED_DATATYPE_NULL = 0x0c000000,
     RECORDED_FIRST_OP = 0x58000001,
+};
+
+/* Sets of the predefined operations, with a bit for each in the order of their handles. */
+enum {
+    BITWISE_OPS = 0x2a0,
+    ALL_OPS = 0xfff,
+    OP_COUNT = 12
 };
 
 static struct spin guard;               /* Guards the tables. */
@@ -62,10 +70,14 @@ void handles_define(enum handle_kind kind, struct handle handle)
     link_in(kind, memory_copy(&handle, sizeof(handle)), true);
 }
 
-static struct handle look_up(enum handle_kind kind, uint64_t key)
+/* `user` may be NULL. */
+static struct handle look_up(const struct recorder *user, enum handle_kind kind, uint64_t key)
 {
     spin_acquire(&guard);
-    const struct handle *found = map_get(&tables[kind], key);
+    struct handle *found = map_get(&tables[kind], key);
+    if (found != NULL && user != NULL) {
+        found->users |= order_bit(user->thread);
+    }
     struct handle copy = found != NULL ? *found : (struct handle){0};
     spin_release(&guard);
     return copy;
@@ -84,11 +96,12 @@ int64_t handles_recorded_name(const struct recorder *recorder, enum handle_kind 
 
 void handles_add_freed(struct recorder *recorder, enum handle_kind kind, uint64_t key)
 {
-    if (call_object_thread(look_up(kind, key).name) < 0) {
+    if (call_object_thread(look_up(NULL, kind, key).name) < 0) {
         return;
     }
     struct handle *handle = handles_take(kind, key);
     if (handle != NULL) {
+        order_follow_all(recorder, handle->users);
         recorder_add(recorder, handle->name);
         recorder_commit(recorder);
         free(handle);
@@ -105,7 +118,10 @@ static void define_datatype(MPI_Datatype datatype, uint32_t recorded)
     }
     handles_define(
         HANDLE_DATATYPE,
-        (struct handle){.key = KEY(datatype), .name = (int32_t)recorded, .bytes = bytes});
+        (struct handle){.key = KEY(datatype),
+                        .name = (int32_t)recorded,
+                        .bytes = bytes,
+                        .foreign_ops = datatype == MPI_BYTE ? ALL_OPS & ~BITWISE_OPS : 0});
 }
 
 /* Those that a predefined operation may reduce. Any other gets a stand-in. */
@@ -168,9 +184,9 @@ static void define_datatypes(void)
 
 void handles_init(void)
 {
-    const MPI_Op ops[] = {MPI_MAX, MPI_MIN, MPI_SUM,  MPI_PROD, MPI_LAND,   MPI_BAND,
-                          MPI_LOR, MPI_BOR, MPI_LXOR, MPI_BXOR, MPI_MINLOC, MPI_MAXLOC};
-    for (int i = 0; i < (int)(sizeof(ops) / sizeof(MPI_Op)); i++) {
+    const MPI_Op ops[OP_COUNT] = {MPI_MAX, MPI_MIN, MPI_SUM,  MPI_PROD, MPI_LAND,   MPI_BAND,
+                                  MPI_LOR, MPI_BOR, MPI_LXOR, MPI_BXOR, MPI_MINLOC, MPI_MAXLOC};
+    for (int i = 0; i < OP_COUNT; i++) {
         handles_define(HANDLE_OP, (struct handle){.key = KEY(ops[i]), RECORDED_FIRST_OP + i});
     }
     struct handle world = {.key = KEY(MPI_COMM_WORLD), CALL_COMM_WORLD};
@@ -195,12 +211,44 @@ static struct handle add_named(struct recorder *recorder, struct handle handle)
 
 struct handle handles_add_comm(struct recorder *recorder, MPI_Comm comm)
 {
-    return add_named(recorder, look_up(HANDLE_COMM, KEY(comm)));
+    return add_named(recorder, look_up(recorder, HANDLE_COMM, KEY(comm)));
 }
 
-void handles_add_op(struct recorder *recorder, MPI_Op op)
+/* Whatever the level of thread support, a program keeps a communicator's collectives in order. */
+struct handle handles_add_team(struct recorder *recorder, MPI_Comm comm)
 {
-    add_named(recorder, look_up(HANDLE_OP, KEY(op)));
+    struct handle team = handles_add_comm(recorder, comm);
+    if (recorder != NULL && team.name != 0 && team.last_thread != recorder->thread) {
+        order_follow(recorder, team.last_thread);
+        spin_acquire(&guard);
+        struct handle *stored = map_get(&tables[HANDLE_COMM], team.key);
+        if (stored != NULL) {
+            stored->last_thread = recorder->thread;
+        }
+        spin_release(&guard);
+    }
+    return team;
+}
+
+/* Where our engine would refuse the pair, an operation of the program's own stands in. */
+void handles_add_op(struct recorder *recorder, MPI_Op op, MPI_Datatype datatype)
+{
+    struct handle known = look_up(recorder, HANDLE_OP, KEY(op));
+    uint64_t number = (uint64_t)(known.name - RECORDED_FIRST_OP);
+    if (recorder != NULL && number < OP_COUNT &&
+        (look_up(NULL, HANDLE_DATATYPE, KEY(datatype)).foreign_ops >> number & 1) != 0) {
+        if (recorder->stand_in_op == 0) {
+            recorder_insert(recorder, CALL_MPI_OP_CREATE, (int64_t[]){0, true}, 2);
+            recorder->stand_in_op = handles_next_name(recorder, HANDLE_OP);
+        }
+        known.name = recorder->stand_in_op;
+    }
+    add_named(recorder, known);
+}
+
+static int recorded_tag(int tag)
+{
+    return tag == MPI_ANY_TAG ? RECORDED_ANY_TAG : tag;
 }
 
 void handles_add_peer(struct recorder *recorder, int peer, int tag)
@@ -208,7 +256,7 @@ void handles_add_peer(struct recorder *recorder, int peer, int tag)
     recorder_add(recorder, peer == MPI_PROC_NULL    ? RECORDED_PROC_NULL
                            : peer == MPI_ANY_SOURCE ? RECORDED_ANY_SOURCE
                                                     : peer);
-    recorder_add(recorder, tag == MPI_ANY_TAG ? RECORDED_ANY_TAG : tag);
+    recorder_add(recorder, recorded_tag(tag));
 }
 
 void handles_add_no_buffer(struct recorder *recorder)
@@ -235,6 +283,26 @@ void handles_add_buffer(struct recorder *recorder, const void *buffer)
     }
 }
 
+/* A broadcast splits between elements, so ranks must agree on their size even if only some use a
+ * derived datatype. Gives a predefined datatype whose size is their mean, or else the byte. */
+static struct handle choose_element(MPI_Datatype datatype, int bytes)
+{
+    const MPI_Datatype choices[] = {MPI_SHORT, MPI_INT, MPI_DOUBLE, MPI_LONG_DOUBLE,
+                                    MPI_C_LONG_DOUBLE_COMPLEX};
+    MPI_Status whole = {0};
+    int count = 0;
+    if (bytes > 1 && PMPI_Status_set_elements(&whole, MPI_BYTE, bytes) == MPI_SUCCESS) {
+        PMPI_Get_elements(&whole, datatype, &count);
+    }
+    for (size_t i = 0; count > 0 && i < sizeof(choices) / sizeof(MPI_Datatype); i++) {
+        struct handle element = look_up(NULL, HANDLE_DATATYPE, KEY(choices[i]));
+        if (element.bytes * count == bytes) {
+            return element;
+        }
+    }
+    return (struct handle){.name = RECORDED_BYTE, .bytes = 1};
+}
+
 static struct handle make_stand_in(struct recorder *recorder, MPI_Datatype datatype)
 {
     MPI_Count bytes = 0, start = 0, extent = 0, true_extent = 0;
@@ -244,16 +312,21 @@ static struct handle make_stand_in(struct recorder *recorder, MPI_Datatype datat
     }
     PMPI_Type_get_extent_x(datatype, &start, &extent);
     PMPI_Type_get_true_extent_x(datatype, &start, &true_extent);
-    if (bytes < 2 || (extent == bytes && true_extent == bytes)) {
-        int64_t whole[] = {0, bytes, RECORDED_BYTE};
+    struct handle element = choose_element(datatype, (int)bytes);
+    int64_t count = bytes / element.bytes;
+    if (count < 2 || (extent == bytes && true_extent == bytes)) {
+        int64_t whole[] = {0, count, element.name};
         recorder_insert(recorder, CALL_MPI_TYPE_CONTIGUOUS, whole, ARRAY_LENGTH(whole));
     } else {
-        int64_t halves[] = {
-            0, 2, 2, bytes / 2, bytes - bytes / 2, 2, 0, bytes / 2 + 1, RECORDED_BYTE};
+        int64_t halves[] = {0,           2, 2, count / 2, count - count / 2, 2, 0, count / 2 + 1,
+                            element.name};
         recorder_insert(recorder, CALL_MPI_TYPE_INDEXED, halves, ARRAY_LENGTH(halves));
     }
-    struct handle made = {
-        .key = KEY(datatype), handles_next_name(recorder, HANDLE_DATATYPE), bytes};
+    struct handle made = {.key = KEY(datatype),
+                          handles_next_name(recorder, HANDLE_DATATYPE),
+                          bytes,
+                          .users = order_bit(recorder->thread),
+                          .foreign_ops = ALL_OPS};
     recorder_insert(recorder, CALL_MPI_TYPE_COMMIT, (int64_t[]){0, made.name}, 2);
     handles_define(HANDLE_DATATYPE, made);
     return made;
@@ -264,7 +337,7 @@ int64_t handles_add_datatype(struct recorder *recorder, MPI_Datatype datatype)
     if (recorder == NULL) {
         return 0;
     }
-    struct handle known = look_up(HANDLE_DATATYPE, KEY(datatype));
+    struct handle known = look_up(recorder, HANDLE_DATATYPE, KEY(datatype));
     return add_named(recorder, known.name != 0 ? known : make_stand_in(recorder, datatype)).bytes;
 }
 
@@ -285,6 +358,10 @@ int handles_leave_with_request(struct recorder *recorder, int code, const MPI_Re
     if (recorder != NULL && code == MPI_SUCCESS && recorder->name == NULL) {
         details.key = KEY(*request);
         details.name = recorder->makes_request ? handles_next_name(recorder, HANDLE_REQUEST) : 0;
+        details.last_thread = recorder->thread;
+        if (!details.persistent) {
+            handles_start_request(recorder, &details);
+        }
         if (details.buffered && !details.persistent) {
             handles_settle_buffered(recorder, &details);
             details.name = 0;
@@ -292,6 +369,37 @@ int handles_leave_with_request(struct recorder *recorder, int code, const MPI_Re
         handles_define(HANDLE_REQUEST, details);
     }
     return recorder_leave(recorder, code);
+}
+
+struct handle handles_describe_receive(int source, int tag, bool persistent)
+{
+    bool any_source = source == MPI_ANY_SOURCE;
+    return (struct handle){.tag = recorded_tag(tag),
+                           .persistent = persistent,
+                           .inactive = persistent,
+                           .has_wildcard =
+                               any_source || (source != MPI_PROC_NULL && tag == MPI_ANY_TAG),
+                           .any_source = any_source};
+}
+
+void handles_start_request(struct recorder *recorder, struct handle *request)
+{
+    request->inactive = false;
+    request->wildcard = request->has_wildcard ? handles_next_wildcard(recorder) : 0;
+    request->open = request->any_source;
+    if (request->open) {
+        int64_t fields[] = {request->wildcard, request->name, request->tag};
+        capture_log_append(&recorder->log, ENTRY_OPEN, fields, CAPTURE_OPEN_FIELDS, NULL, 0);
+    }
+}
+
+void handles_end_request(struct recorder *recorder, struct handle *request)
+{
+    if (request->open) {
+        capture_log_append(&recorder->log, ENTRY_CLOSED, &request->wildcard, 1, NULL, 0);
+    }
+    request->open = false;
+    request->inactive = true;
 }
 
 int64_t handles_next_wildcard(struct recorder *recorder)

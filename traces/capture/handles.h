@@ -18,8 +18,13 @@ struct handle {
     int rank, size;   /* Of a communicator. */
     int dimensions;   /* Of a Cartesian one. */
     int64_t wildcard; /* Of a request: its thread and ordinal among wildcard receives, or 0. */
+    int tag;          /* Of a receive, as it is recorded. */
     bool persistent, inactive, has_wildcard;
-    bool buffered; /* A replay completes it as soon as it has started. */
+    bool any_source, open; /* Open: an ENTRY_OPEN awaits its ENTRY_CLOSED. */
+    uint32_t last_thread;  /* To use a request, or to begin a collective on a communicator. */
+    uint64_t users;        /* The order_bit() of each thread that has named it. */
+    unsigned foreign_ops;  /* Of a datatype: the predefined ones that only some libraries allow. */
+    bool buffered;         /* A replay completes it as soon as it has started. */
 };
 
 void handles_init(void);
@@ -42,13 +47,14 @@ void handles_add_freed(struct recorder *recorder, enum handle_kind kind, uint64_
 
 /* Each adds an argument. For a communicator that is not known, the size is 0. */
 struct handle handles_add_comm(struct recorder *recorder, MPI_Comm comm);
-void handles_add_op(struct recorder *recorder, MPI_Op op);
+struct handle handles_add_team(struct recorder *recorder, MPI_Comm comm); /* For a collective. */
+void handles_add_op(struct recorder *recorder, MPI_Op op, MPI_Datatype datatype);
 void handles_add_peer(struct recorder *recorder, int peer, int tag);
 void handles_add_buffer(struct recorder *recorder, const void *buffer);
 void handles_add_no_buffer(struct recorder *recorder);
 
 /* Returns the datatype's size. A derived one is recorded as a stand-in of the same size, which is
- * contiguous only if it is. */
+ * contiguous only if it is, and has elements of the same size if its own are all alike. */
 int64_t handles_add_datatype(struct recorder *recorder, MPI_Datatype datatype);
 
 /* Notes the request that the current call has made, if `code` is success, and leaves the call. */
@@ -58,6 +64,13 @@ int handles_leave_with_request(struct recorder *recorder, int code, const MPI_Re
 /* In a replay a buffered send is complete from the start, whenever the library's was. So it is
  * waited for at once, and the program's own waits and tests leave it out. */
 void handles_settle_buffered(struct recorder *recorder, struct handle *request);
+
+/* Describes the request of a receive. */
+struct handle handles_describe_receive(int source, int tag, bool persistent);
+
+/* A request has started, or is over. Its match is known only if it completes. */
+void handles_start_request(struct recorder *recorder, struct handle *request);
+void handles_end_request(struct recorder *recorder, struct handle *request);
 
 /* Names the next wildcard receive, and records what one matched. */
 int64_t handles_next_wildcard(struct recorder *recorder);

@@ -22,7 +22,7 @@
 #define CAPTURE_PRELOAD_VARIABLE "HANGAR_CAPTURE_PRELOAD" /* LD_PRELOAD before the choice. */
 #define CAPTURE_CAP_VARIABLE "HANGAR_CAPTURE_MAX_BYTES"   /* For the whole job; 0 for none. */
 #define CAPTURE_REFUSAL_FILE "refusal"
-#define CAPTURE_MAGIC UINT64_C(0x3270616372676e68)
+#define CAPTURE_MAGIC UINT64_C(0x3370616372676e68)
 
 enum {
     CAPTURE_HEAD_BYTES = 1024,
@@ -61,6 +61,11 @@ static inline const char *capture_btl_name(enum capture_btl btl)
     return btl == CAPTURE_SELF ? "self" : btl == CAPTURE_VADER ? "vader" : "tcp";
 }
 
+/* A place between two calls in a thread's log. Ticks order such moments among a rank's threads. */
+struct capture_mark {
+    uint64_t offset, tick;
+};
+
 /* Only its thread writes it. The process holds a lock on thread 0's file for as long as it lives.
  */
 struct capture_head {
@@ -75,10 +80,9 @@ struct capture_head {
     uint64_t calls;
     _Atomic(uint64_t) failed_polls;
     _Atomic(uint32_t) state;
-    _Atomic(int32_t) lost_errno;      /* Why the rank's logs stop early, or 0. */
-    _Atomic(uint64_t) returned_bytes; /* What `used_bytes` was when a call last returned. */
-    uint64_t born_at,
-        ended_at; /* In thread 0's log: before this one's first call, after its exit. */
+    _Atomic(int32_t) lost_errno; /* Why the rank's logs stop early, or 0. */
+    struct capture_mark born;    /* In thread 0's log: before this one's first call. */
+    uint64_t ended_at;           /* In thread 0's log: after this one's exit. */
     uint64_t largest_send_bytes, last_send_bytes;
     uint64_t max_bytes; /* The job's cap, or 0. */
     uint32_t rank_count, concurrent;
@@ -99,6 +103,24 @@ enum capture_entry {
     ENTRY_OUTCOME, /* enum outcome_record, and its fields */
     ENTRY_SITE,    /* The fields below, and the path of the site's file */
     ENTRY_RETRACT, /* The call before it turned out to do nothing that a replay needs */
+    ENTRY_FOLLOW,  /* The fields below: the next call began after another thread's mark */
+    ENTRY_OPEN,    /* The fields below: a request has begun to receive from any source */
+    ENTRY_CLOSED,  /* The wildcard of such a request, which is over */
+};
+
+enum capture_follow_field {
+    CAPTURE_FOLLOWED_THREAD,
+    CAPTURE_FOLLOWED_OFFSET,
+    CAPTURE_FOLLOWED_TICK,
+    CAPTURE_FOLLOWER_TICK,
+    CAPTURE_FOLLOW_FIELDS
+};
+
+enum capture_open_field {
+    CAPTURE_OPEN_WILDCARD,
+    CAPTURE_OPEN_REQUEST,
+    CAPTURE_OPEN_TAG,
+    CAPTURE_OPEN_FIELDS
 };
 
 enum capture_call_field {

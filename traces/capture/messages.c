@@ -49,7 +49,7 @@ static struct recorder *begin_transfer(enum call_kind kind, const void *caller, 
     { \
         struct recorder *recorder = \
             begin_transfer(kind, CALLER, buf, count, datatype, dest, tag, comm, false); \
-        return recorder_leave(recorder, P##function(buf, count, datatype, dest, tag, comm)); \
+        return recorder_leave(recorder, ONWARD(function)(buf, count, datatype, dest, tag, comm)); \
     }
 
 BLOCKING_SEND(MPI_Send, CALL_MPI_SEND)
@@ -70,7 +70,7 @@ static struct handle describe_send(enum call_kind kind, bool lasts)
     { \
         struct recorder *recorder = \
             begin_transfer(kind, CALLER, buf, count, datatype, dest, tag, comm, true); \
-        int code = P##function(buf, count, datatype, dest, tag, comm, request); \
+        int code = ONWARD(function)(buf, count, datatype, dest, tag, comm, request); \
         return handles_leave_with_request(recorder, code, request, describe_send(kind, lasts)); \
     }
 
@@ -89,14 +89,14 @@ int MPI_Buffer_attach(void *buffer, int size)
     handles_add_buffer(recorder, buffer);
     recorder_add(recorder, size);
     recorder_commit(recorder);
-    return recorder_leave(recorder, PMPI_Buffer_attach(buffer, size));
+    return recorder_leave(recorder, ONWARD(MPI_Buffer_attach)(buffer, size));
 }
 
 int MPI_Buffer_detach(void *buffer, int *size)
 {
     struct recorder *recorder = recorder_enter(CALL_MPI_BUFFER_DETACH, CALLER);
     recorder_commit(recorder);
-    return recorder_leave(recorder, PMPI_Buffer_detach(buffer, size));
+    return recorder_leave(recorder, ONWARD(MPI_Buffer_detach)(buffer, size));
 }
 
 /* ---- Receives. ---- */
@@ -127,7 +127,7 @@ int MPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, M
     MPI_Status own, *seen = visible(status, &own);
     struct recorder *recorder =
         begin_transfer(CALL_MPI_RECV, CALLER, buf, count, datatype, source, tag, comm, false);
-    int code = PMPI_Recv(buf, count, datatype, source, tag, comm, seen);
+    int code = ONWARD(MPI_Recv)(buf, count, datatype, source, tag, comm, seen);
     return leave_receive(recorder, code, source, tag, seen);
 }
 
@@ -136,9 +136,8 @@ int MPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, 
 {
     struct recorder *recorder =
         begin_transfer(CALL_MPI_IRECV, CALLER, buf, count, datatype, source, tag, comm, true);
-    struct handle details = {.wildcard =
-                                 is_wildcard(source, tag) ? handles_next_wildcard(recorder) : 0};
-    int code = PMPI_Irecv(buf, count, datatype, source, tag, comm, request);
+    struct handle details = handles_describe_receive(source, tag, false);
+    int code = ONWARD(MPI_Irecv)(buf, count, datatype, source, tag, comm, request);
     return handles_leave_with_request(recorder, code, request, details);
 }
 
@@ -147,9 +146,8 @@ int MPI_Recv_init(void *buf, int count, MPI_Datatype datatype, int source, int t
 {
     struct recorder *recorder =
         begin_transfer(CALL_MPI_RECV_INIT, CALLER, buf, count, datatype, source, tag, comm, true);
-    struct handle details = {
-        .persistent = true, .inactive = true, .has_wildcard = is_wildcard(source, tag)};
-    int code = PMPI_Recv_init(buf, count, datatype, source, tag, comm, request);
+    struct handle details = handles_describe_receive(source, tag, true);
+    int code = ONWARD(MPI_Recv_init)(buf, count, datatype, source, tag, comm, request);
     return handles_leave_with_request(recorder, code, request, details);
 }
 
@@ -165,8 +163,8 @@ int MPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int 
     add_data(recorder, recvbuf, recvcount, recvtype);
     handles_add_peer(recorder, source, recvtag);
     recorder_commit(recorder);
-    int code = PMPI_Sendrecv(sendbuf, sendcount, sendtype, dest, sendtag, recvbuf, recvcount,
-                             recvtype, source, recvtag, comm, seen);
+    int code = ONWARD(MPI_Sendrecv)(sendbuf, sendcount, sendtype, dest, sendtag, recvbuf, recvcount,
+                                    recvtype, source, recvtag, comm, seen);
     return leave_receive(recorder, code, source, recvtag, seen);
 }
 
@@ -180,8 +178,8 @@ int MPI_Sendrecv_replace(void *buf, int count, MPI_Datatype datatype, int dest, 
     handles_add_peer(recorder, dest, sendtag);
     handles_add_peer(recorder, source, recvtag);
     recorder_commit(recorder);
-    int code =
-        PMPI_Sendrecv_replace(buf, count, datatype, dest, sendtag, source, recvtag, comm, seen);
+    int code = ONWARD(MPI_Sendrecv_replace)(buf, count, datatype, dest, sendtag, source, recvtag,
+                                            comm, seen);
     return leave_receive(recorder, code, source, recvtag, seen);
 }
 
@@ -201,7 +199,7 @@ int MPI_Probe(int source, int tag, MPI_Comm comm, MPI_Status *status)
     MPI_Status own, *seen = visible(status, &own);
     struct recorder *recorder = enter_probe(CALL_MPI_PROBE, CALLER, source, tag, comm);
     recorder_commit(recorder);
-    int code = PMPI_Probe(source, tag, comm, seen);
+    int code = ONWARD(MPI_Probe)(source, tag, comm, seen);
     if (code == MPI_SUCCESS) {
         recorder_found(recorder, 0, seen->MPI_SOURCE, seen->MPI_TAG);
     }
@@ -224,7 +222,7 @@ int MPI_Iprobe(int source, int tag, MPI_Comm comm, int *flag, MPI_Status *status
 {
     MPI_Status own, *seen = visible(status, &own);
     struct recorder *recorder = enter_probe(CALL_MPI_IPROBE, CALLER, source, tag, comm);
-    return leave_poll(recorder, PMPI_Iprobe(source, tag, comm, flag, seen), flag, seen);
+    return leave_poll(recorder, ONWARD(MPI_Iprobe)(source, tag, comm, flag, seen), flag, seen);
 }
 
 /* ---- Matched probes and receives. Those of MPI_PROC_NULL are left out. ---- */
@@ -243,7 +241,7 @@ int MPI_Mprobe(int source, int tag, MPI_Comm comm, MPI_Message *message, MPI_Sta
     MPI_Status own, *seen = visible(status, &own);
     struct recorder *recorder = enter_probe(CALL_MPI_MPROBE, CALLER, source, tag, comm);
     recorder_commit(recorder);
-    int code = PMPI_Mprobe(source, tag, comm, message, seen);
+    int code = ONWARD(MPI_Mprobe)(source, tag, comm, message, seen);
     if (code == MPI_SUCCESS) {
         recorder_found(recorder, 0, seen->MPI_SOURCE, seen->MPI_TAG);
         name_message(recorder, message);
@@ -256,7 +254,7 @@ int MPI_Improbe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *mess
 {
     MPI_Status own, *seen = visible(status, &own);
     struct recorder *recorder = enter_probe(CALL_MPI_IMPROBE, CALLER, source, tag, comm);
-    int code = PMPI_Improbe(source, tag, comm, flag, message, seen);
+    int code = ONWARD(MPI_Improbe)(source, tag, comm, flag, message, seen);
     if (code == MPI_SUCCESS && *flag) {
         name_message(recorder, message);
     }
@@ -287,7 +285,7 @@ int MPI_Mrecv(void *buf, int count, MPI_Datatype datatype, MPI_Message *message,
 {
     struct recorder *recorder =
         begin_matched(CALL_MPI_MRECV, CALLER, buf, count, datatype, message);
-    return recorder_leave(recorder, PMPI_Mrecv(buf, count, datatype, message, status));
+    return recorder_leave(recorder, ONWARD(MPI_Mrecv)(buf, count, datatype, message, status));
 }
 
 int MPI_Imrecv(void *buf, int count, MPI_Datatype datatype, MPI_Message *message,
@@ -295,6 +293,6 @@ int MPI_Imrecv(void *buf, int count, MPI_Datatype datatype, MPI_Message *message
 {
     struct recorder *recorder =
         begin_matched(CALL_MPI_IMRECV, CALLER, buf, count, datatype, message);
-    int code = PMPI_Imrecv(buf, count, datatype, message, request);
+    int code = ONWARD(MPI_Imrecv)(buf, count, datatype, message, request);
     return handles_leave_with_request(recorder, code, request, (struct handle){0});
 }

@@ -10,10 +10,13 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/memory.h"
+#include "engine/base/spin.h"
+#include "traces/capture/order.h"
 
 static struct {
     _Atomic(bool) recording;
-    _Atomic(uint32_t) thread_count;
+    _Atomic(uint32_t) thread_count, last_thread;
+    struct spin birth_guard; /* Threads are born in the order of their numbers. */
     char folder[PATH_MAX / 2];
     int rank;
     struct capture_head head;
@@ -89,6 +92,7 @@ static void end_thread(void *argument)
     set_state(recorder, CAPTURE_ENDED);
     capture_log_close(&recorder->log);
     forget_sites(recorder);
+    map_clear(&recorder->followed);
     free(recorder->arguments);
     free(recorder->scratch);
     free(recorder);
@@ -111,13 +115,17 @@ static struct recorder *begin_thread(void)
 {
     char path[PATH_MAX];
     struct capture_log log;
+    struct capture_head head;
+    memcpy(&head, &process.head, sizeof(head));
+    spin_acquire(&process.birth_guard);
     uint32_t thread = process.thread_count++;
+    order_note_birth(&head);
+    spin_release(&process.birth_guard);
     snprintf(path, sizeof(path), "%s/%d.%u", process.folder, process.rank, thread);
-    if (!capture_log_open(&log, path, &process.head)) {
+    if (!capture_log_open(&log, path, &head)) {
         fail_to_open(errno);
         return NULL;
     }
-    log.head->born_at = thread > 0 ? process.first_head->returned_bytes : 0;
     log.head->magic = CAPTURE_MAGIC;
     own = memory_zeroed(1, sizeof(*own));
     *own = (struct recorder){log, thread, .returned_ns = clock_now_ns(CLOCK_MONOTONIC)};
@@ -173,9 +181,8 @@ int recorder_leave(struct recorder *recorder, int code)
         return code;
     }
     recorder->entered = false;
-    struct capture_head *head = recorder->log.head;
-    atomic_store_explicit(&head->returned_bytes, head->used_bytes, memory_order_relaxed);
-    if (head->state == CAPTURE_INSIDE) {
+    order_mark(recorder);
+    if (recorder->log.head->state == CAPTURE_INSIDE) {
         set_state(recorder, CAPTURE_OUTSIDE);
         recorder->returned_ns = clock_now_ns(CLOCK_MONOTONIC);
     }
@@ -248,8 +255,19 @@ static void keep_only_name(struct recorder *recorder)
     }
 }
 
+/* Below MPI_THREAD_MULTIPLE the program's threads take turns. */
+static void follow_last_caller(struct recorder *recorder)
+{
+    uint32_t last = process.last_thread;
+    if (last != recorder->thread && !process.head.concurrent) {
+        order_follow(recorder, last);
+        process.last_thread = recorder->thread;
+    }
+}
+
 static void log_call(struct recorder *recorder)
 {
+    follow_last_caller(recorder);
     if (recorder->name != NULL) {
         keep_only_name(recorder);
     }
@@ -327,6 +345,7 @@ void recorder_insert(struct recorder *recorder, enum call_kind kind, const int64
                      size_t count)
 {
     if (recorder != NULL) {
+        follow_last_caller(recorder);
         int64_t fields[CAPTURE_CALL_FIELDS] = {kind, site_of(recorder)};
         capture_log_append(&recorder->log, ENTRY_CALL, fields, CAPTURE_CALL_FIELDS, arguments,
                            count);

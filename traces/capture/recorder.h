@@ -9,6 +9,7 @@
 #include "engine/base/calls.h"
 #include "engine/base/map.h"
 #include "traces/capture/log.h"
+#include "traces/capture/onward.h"
 #include "traces/records.h"
 
 #define CALLER __builtin_return_address(0)
@@ -31,8 +32,10 @@ struct recorder {
     struct capture_log log;
     uint32_t thread;
     uint64_t made[HANDLE_KINDS], wildcards;
+    int64_t stand_in_op; /* Its name, or 0. */
     int64_t returned_ns, gap_carry_ns;
     struct map sites;
+    struct map followed; /* By thread: the offset in its log that this one is known to follow. */
     uint64_t polls[RECORDER_POLLS]; /* Hashes of those that have failed since any other call. */
     size_t poll_count;
 
