@@ -2,12 +2,13 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <string.h>
 
 #include "sim/core/base.h"
 #include "sim/sim.h"
 
-void __asan_register_globals(void *globals, size_t count);
-void __asan_unregister_globals(void *globals, size_t count);
+void __asan_register_globals(void *globals, long count);
+void __asan_unregister_globals(void *globals, long count);
 
 bool sim_sanitized;
 
@@ -55,6 +56,21 @@ void sim_sanitizer_init(void)
     sim_sanitized = true;
 }
 
+bool sim_sanitizer_has_code(const void *address)
+{
+    static const char *const runtimes[] = {"/libasan.so", "/libubsan.so", "/libclang_rt."};
+    Dl_info place;
+    if (dladdr(address, &place) == 0) {
+        return false;
+    }
+    for (size_t i = 0; i < SIM_COUNT(runtimes); i++) {
+        if (strstr(place.dli_fname, runtimes[i]) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
 struct sim_stack sim_sanitizer_use_stack(struct sim_stack stack)
 {
     void *fake_stack = NULL;
@@ -80,7 +96,7 @@ void sim_sanitizer_check(const void *address, size_t bytes, bool is_write)
 }
 
 /* Every process runs the constructor that calls this, but all have their globals in one place. */
-SIM_EXPORT void __asan_register_globals(void *globals, size_t count)
+SIM_EXPORT void __asan_register_globals(void *globals, long count)
 {
     static const void **registered;
     static size_t registered_count, capacity;
@@ -95,7 +111,7 @@ SIM_EXPORT void __asan_register_globals(void *globals, size_t count)
 }
 
 /* Other processes may still be using them. */
-SIM_EXPORT void __asan_unregister_globals(void *globals, size_t count)
+SIM_EXPORT void __asan_unregister_globals(void *globals, long count)
 {
     (void)globals, (void)count;
 }

@@ -9,6 +9,9 @@
 
 void sim_sanitizer_init(void);
 
+/* Whether that instruction is in the runtime of any sanitizer. */
+bool sim_sanitizer_has_code(const void *address);
+
 /* A memcpy() that may cross the red zones between globals. */
 void sim_sanitizer_copy_unchecked(void *to, const void *from, size_t bytes);
 

@@ -6,6 +6,7 @@
 
 #include "sim/core/base.h"
 #include "sim/core/pacing.h"
+#include "sim/core/sanitizer.h"
 #include "sim/io/descriptor.h"
 #include "sim/io/socket.h"
 #include "sim/net/segment.h"
@@ -155,6 +156,10 @@ SIM_EXPORT int pipe2(int fds[2], int flags)
 
 SIM_EXPORT int pipe(int fds[2])
 {
+    /* A sanitizer learns whether memory can be read by writing it to a pipe, past libc. */
+    if (sim_sanitizer_has_code(__builtin_return_address(0))) {
+        return SIM_REAL(pipe)(fds);
+    }
     return pipe2(fds, 0);
 }
 

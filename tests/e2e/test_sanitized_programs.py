@@ -1,4 +1,4 @@
-"""Programs that were built with AddressSanitizer."""
+"""Programs that were built with AddressSanitizer or UndefinedBehaviorSanitizer."""
 import pytest
 from harness import line_of
 
@@ -23,6 +23,11 @@ def test_a_mistake_is_reported_with_its_rank(hangar, sanitized, world, mistake, 
     assert f"AddressSanitizer: {error}" in run.stderr and run.json["rank"] == 1
     if mistake != "received":
         assert f"sanitized.cpp:{line_of('sanitized.cpp', f'/* {mistake} */')}" in run.stderr
+
+
+def test_checks_of_virtual_calls_run_in_sim(hangar, program):
+    job = program("sanitized.cpp", "-O0", "-fsanitize=undefined", "-fno-sanitize-recover=all")
+    assert hangar("run", "-np", 2, job, "none").expect(0).stdout == "got 7\n"
 
 
 def test_a_runtime_inside_the_program_is_refused(hangar, program):
