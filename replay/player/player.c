@@ -111,10 +111,11 @@ const struct call *player_play_until(struct mpi_player *mpi, enum call_kind stop
     park_for_good(self, WAIT_RAN_OUT);
 }
 
+/* It ends the thread itself, so that no copy of a call is left allocated. */
 static void *play_thread(void *mpi)
 {
-    player_play_until(mpi, CALL_NONE);
-    return NULL;
+    player_play_until(mpi, CALL_THREAD_EXIT);
+    pthread_exit(NULL);
 }
 
 int hangar_play(void)
