@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "sim/core/base.h"
+#include "sim/core/sanitizer.h"
 #include "sim/core/thread.h"
 
 #ifndef SS_AUTODISARM
@@ -44,10 +45,14 @@ static void on_fault(int signal, siginfo_t *info, void *machine_context)
     /* A handler that waits keeps the stack that it came in on, so the next fault needs another. */
     struct sim_stack own_stack = armed_stack;
     arm(sim_stack_create(SIGNAL_STACK_BYTES));
+    struct sim_stack interrupted = sim_sanitized ? sim_sanitizer_use_stack(own_stack) : own_stack;
     if (is_trap) {
         own_trap.emulate(machine_context);
     } else {
         handle_fault(signal, info, machine_context);
+    }
+    if (sim_sanitized) {
+        sim_sanitizer_use_stack(interrupted);
     }
     /* Returning from a signal arms the stack that it came in on. */
     sim_stack_destroy(armed_stack);
