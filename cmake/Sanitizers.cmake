@@ -4,6 +4,33 @@ if(NOT HANGAR_SANITIZERS)
     return()
 endif()
 
+# The bridge to SimGrid is loaded with a libc of its own, and would bring a second runtime.
+set(left_plain hangar_simgrid)
+# The simulator's test programs fault and are cancelled on purpose.
+list(APPEND left_plain sim_test_cases sim_test_library)
+foreach(name signals timing network posix process large_process)
+    list(APPEND left_plain sim_${name}_cases)
+endforeach()
+set(sanitize
+    "$<$<NOT:$<IN_LIST:$<TARGET_PROPERTY:NAME>,${left_plain}>>:-fsanitize=${HANGAR_SANITIZERS}>")
+
 # Line tables are all that a report needs, and are quicker to make.
-add_compile_options(-fsanitize=${HANGAR_SANITIZERS} -fno-sanitize-recover=all -g1)
-add_link_options(-fsanitize=${HANGAR_SANITIZERS})
+add_compile_options("${sanitize}" -fno-sanitize-recover=all -g1)
+add_link_options("${sanitize}")
+
+# set_engine_property(property value sources...), once the engine's targets exist.
+function(set_engine_property property value)
+    set_property(SOURCE ${ARGN} DIRECTORY worlds APPEND PROPERTY ${property} ${value})
+endfunction()
+
+# A sanitizer calls these hooks before it has started.
+cmake_language(DEFER CALL set_engine_property COMPILE_OPTIONS -fno-sanitize=address,thread
+    replay/interpose/memory.c)
+
+if(HANGAR_SANITIZERS STREQUAL thread)
+    cmake_language(DEFER CALL set_engine_property COMPILE_DEFINITIONS HANGAR_THREAD_SANITIZER
+        replay/interpose/memory.c)
+    # This reads requests without the lock, which a deadlock may hold, and again when they change.
+    cmake_language(DEFER CALL set_engine_property COMPILE_OPTIONS -fno-sanitize=thread
+        engine/pml/describe.c)
+endif()

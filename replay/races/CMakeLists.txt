@@ -46,6 +46,8 @@ set_source_files_properties(${PROJECT_SOURCE_DIR}/engine/rcache/index.c PROPERTI
 hangar_engine_objects(hangar_races
     blocks.c checker.c compiler.c edges.c frames.c renamed.c report.c shadow.c vector.c
     wrapped.c)
+# Under any sanitizer, gcc has prototypes of its own for what this file defines.
+set_source_files_properties(compiler.c PROPERTIES COMPILE_OPTIONS -fno-builtin)
 foreach(wrapped free reallocarray rcache_forget rcache_is_watching)
     target_link_options(hangar_races INTERFACE LINKER:--wrap=${wrapped})
 endforeach()

@@ -7,9 +7,13 @@ from harness import BIN, PROGRAMS, WORLDS, Hangar
 
 
 def pytest_configure(config):
+    config.pluginmanager.import_plugin("sanitizing")
+    if not hasattr(config, "workerinput"):
+        share_a_guest(config)
+
+
+def share_a_guest(config):
     """Gives every worker the same guest, which boots when a test first needs it."""
-    if hasattr(config, "workerinput"):
-        return
     holder = subprocess.Popen(
         [BIN / "hangar", "guest", "--share", "sh", "-c", 'echo "$HANGAR_GUEST"; exec cat'],
         stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)

@@ -2,6 +2,7 @@
 import functools
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -9,11 +10,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("HANGAR_BUILD", ROOT / "build"))
+BUILD = Path(os.environ.get("HANGAR_BUILD", ROOT / "build")).absolute()
 BIN = BUILD / "bin"
 PROGRAMS = ROOT / "tests" / "programs"
 WORLDS = ["sim", "host"]
 TCP = ["--mca", "btl", "self,tcp"]
+
+
+def sanitizers_of(build):
+    cache = build / "CMakeCache.txt"
+    setting = cache.exists() and re.search("^HANGAR_SANITIZERS:.*=(.+)", cache.read_text(), re.M)
+    return setting[1].split(",") if setting else []
+
+
+SANITIZERS = sanitizers_of(BUILD)
 
 
 def count(sample, full):

@@ -19,7 +19,8 @@ def test_a_clean_program_stays_clean(hangar, sanitized, world, btl):
     ("global", "global-buffer-overflow"), ("stack", "stack-buffer-overflow"),
     ("freed", "heap-use-after-free"), ("received", "global-buffer-overflow")])
 def test_a_mistake_is_reported_with_its_rank(hangar, sanitized, world, mistake, error):
-    run = hangar("run", "--on", world, "-np", 2, sanitized, mistake).expect(1)
+    run = hangar("run", "--on", world, "-np", 2, sanitized, mistake,
+                 env={"ASAN_OPTIONS": "", "UBSAN_OPTIONS": "", "LSAN_OPTIONS": ""}).expect(1)
     assert f"AddressSanitizer: {error}" in run.stderr and run.json["rank"] == 1
     if mistake != "received":
         assert f"sanitized.cpp:{line_of('sanitized.cpp', f'/* {mistake} */')}" in run.stderr
@@ -30,6 +31,7 @@ def test_checks_of_virtual_calls_run_in_sim(hangar, program):
     assert hangar("run", "-np", 2, job, "none").expect(0).stdout == "got 7\n"
 
 
+@pytest.mark.unsanitized("a process cannot have two runtimes of AddressSanitizer")
 def test_a_runtime_inside_the_program_is_refused(hangar, program):
     job = program("hang_head_to_head.c", "-fsanitize=address", "-static-libasan")
     assert "link it as a shared library" in hangar("run", "-np", 2, job).expect(2).stderr

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <sstream>
 
+#include <dlfcn.h>
 #include <gtest/gtest.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -35,6 +36,17 @@ std::string quoted_path(const std::string &program)
     return "'" PROGRAM_FOLDER "/sim_" + program + "_cases'";
 }
 
+// As the command does it, if the simulator was built with AddressSanitizer.
+void add_own_sanitizer(Settings &settings)
+{
+    Dl_info runtime;
+    if (dladdr(dlsym(RTLD_DEFAULT, "__asan_init"), &runtime) != 0) {
+        settings["LD_PRELOAD"] += std::string(":") + runtime.dli_fname;
+        settings["ASAN_OPTIONS"] = "verify_asan_link_order=0:detect_leaks=0:handle_segv=0:"
+                                   "handle_sigbus=0:handle_sigfpe=0";
+    }
+}
+
 } // namespace
 
 Lines Outcome::sorted() const
@@ -57,6 +69,7 @@ Outcome simulate(const std::string &program, const std::string &name, int proces
                  Settings settings, const std::string &input)
 {
     settings["LD_PRELOAD"] = DRIVER_LIBRARY;
+    add_own_sanitizer(settings);
     settings["SIM_CASE"] = name;
     settings["SIM_PROCESSES"] = std::to_string(processes);
     std::ostringstream command;
