@@ -198,8 +198,9 @@ def print_result(result: cli.Json) -> None:
     print(f"{'Pattern':10}{'Bytes':>9}{'Measured':>12}{'Fitted':>12}{'':6}{'Error':>7}  Left out")
     for row in result["rows"]:
         left_out = "" if row["left_out_error"] is None else f"{row['left_out_error']:+10.1%}"
-        print(f"{row['pattern']:10}{row['bytes']:9}{row['measured']:12.2f}{row['predicted']:12.2f} "
-              f"{row['unit']:5}{row['error']:+7.1%}{left_out}")
+        digits = 2 if row["measured"] >= 1 else 5
+        print(f"{row['pattern']:10}{row['bytes']:9}{row['measured']:12.{digits}f}"
+              f"{row['predicted']:12.{digits}f} {row['unit']:5}{row['error']:+7.1%}{left_out}")
     print(f"\nOn sizes left out of a first fit, the error was: {in_words(result['left_out'])}.\n"
           f"On all sizes, this platform's error is: {in_words(result['fitted'])}.\n")
     shown = {key: value for key, value in result["platform"].items() if key != "calibration"}
@@ -225,6 +226,8 @@ def main(words: list[str]) -> int:
     given: dict[str, object] = {**given_keys(arguments.set), **({"mca": mca} if mca else {})}
     with cli.staged(arguments.output) as draft:
         points, source = gather(arguments)
+        if transport == "openib":  # Its model has no wake-up for these to fix.
+            points = [point for point in points if point.pattern is not Pattern.IDLE]
         fitted = fit.fit(points, transport, given, arguments.window)
         result = describe(points, fitted, transport, source)
         result["platform"] = {"calibration": result["calibration"], **fitted.values, **given}

@@ -24,6 +24,7 @@ PULL_TO_GUESS = 0.01  # Decides only what the data leave open.
 DERIVATIVE_STEP = 0.1
 MOST_STEPS = 6
 LEAST_GAIN = 0.0005  # Of the mean error.
+POOR_LOSS = 0.05  # For each point.
 USUAL_COPY_BYTES_PER_SECOND = 10e9
 UNITS = {"bits": [("Gbps", 1e9 / 8), ("Mbps", 1e6 / 8), ("kbps", 1e3 / 8)],
          "bytes": [("GB/s", 1e9), ("MB/s", 1e6)],
@@ -57,6 +58,15 @@ def _quickest(points: Sequence[Point], pattern: Pattern) -> float:
     return min((point.seconds for point in points if point.pattern is pattern), default=math.inf)
 
 
+def _one_way(points: Sequence[Point]) -> float:
+    """Half of an idle message's time is guessed to be the wake-up."""
+    return min(_quickest(points, Pattern.LATENCY), _quickest(points, Pattern.IDLE) / 2)
+
+
+def _usual_latency(transport: str) -> float:
+    return 1e-6 if transport == "openib" else 10e-6
+
+
 def _peak_bytes_per_second(points: Sequence[Point]) -> float:
     """Of the longer messages, since a token bucket can flatter the shorter."""
     streams = [point for point in points if point.pattern is Pattern.BANDWIDTH] or [
@@ -77,18 +87,29 @@ def _host_parameters_of_tcp(points: Sequence[Point], peak: float) -> list[Parame
     return parameters
 
 
-def guess(points: Sequence[Point], transport: str) -> list[Parameter]:
-    peak = _peak_bytes_per_second(points)
-    usual_latency = 1e-6 if transport == "openib" else 10e-6
-    # Half of an idle message's time is guessed to be the wake-up.
-    one_way = min(_quickest(points, Pattern.LATENCY), _quickest(points, Pattern.IDLE) / 2)
-    overhead = min(_quickest(points, Pattern.BANDWIDTH), one_way / 3, 3 * usual_latency)
-    latency = one_way - 2 * overhead if math.isfinite(one_way) else usual_latency
+def _guess(points: Sequence[Point], transport: str, peak: float,
+           overhead: float) -> list[Parameter]:
+    one_way = _one_way(points)
+    latency = one_way - 2 * overhead if math.isfinite(one_way) else _usual_latency(transport)
     return [Parameter(("bandwidth",), "bits", 1.05 * peak),
             Parameter(("latency",), "time", latency),
             Parameter(("send_overhead", "receive_overhead"), "time", overhead),
             Parameter(("copy_bandwidth",), "bytes", max(1.5 * peak, USUAL_COPY_BYTES_PER_SECOND)),
             *(_host_parameters_of_tcp(points, peak) if transport != "openib" else [])]
+
+
+def guesses(points: Sequence[Point], transport: str) -> list[list[Parameter]]:
+    """Short messages may be held back by the link, or by slow hosts. A parameter that limits
+    nothing has no slope, so no fit finds its way from the one guess to the other."""
+    peak = _peak_bytes_per_second(points)
+    most = min(_quickest(points, Pattern.BANDWIDTH), _one_way(points) / 3)
+    usual = 3 * _usual_latency(transport)
+    slow_link = _guess(points, transport, peak, min(most, usual))
+    if most <= usual:
+        return [slow_link]
+    longest = max(points, key=lambda point: point.row.bytes)
+    return [slow_link,
+            _guess(points, transport, max(peak, longest.row.bytes / longest.seconds), most)]
 
 
 class _Model:
@@ -152,6 +173,17 @@ def _solve(model: _Model, chosen: list[int], shifts: Vector) -> Vector:
     return shifts
 
 
+def _solve_best(models: Sequence[_Model], chosen: list[int]) -> tuple[_Model, Vector]:
+    """Tries the next guess only while the fit is poor."""
+    tried = []
+    for model in models:
+        shifts = _solve(model, chosen, np.zeros(len(model.parameters)))
+        tried.append((_loss(model.errors(shifts)[chosen], shifts), model, shifts))
+        if tried[-1][0] < POOR_LOSS * len(chosen):
+            break
+    return min(tried, key=lambda attempt: attempt[0])[1:]
+
+
 def _uncertainty(model: _Model, shifts: Vector) -> dict[str, float]:
     """Two standard errors, with the other parameters free to make up for each, and without
     the one point that says most."""
@@ -174,13 +206,13 @@ def _every_other(points: Sequence[Point]) -> list[int]:
 def fit(points: Sequence[Point], transport: str, given: Mapping[str, object], window: int) -> Fit:
     """`given` has keys of the platform that are not to be fitted."""
     kept = _every_other(points)
-    parameters = [parameter for parameter in guess([points[index] for index in kept], transport)
-                  if not all(key in given for key in parameter.keys)]
-    model = _Model(points, parameters, given, window)
-    shifts = np.zeros(len(parameters))
-    if not parameters:
-        return Fit({}, {}, model.predict(shifts), dict(enumerate(model.predict(shifts))))
-    shifts = _solve(model, kept, shifts)
+    models = [_Model(points, [parameter for parameter in parameters
+                              if not all(key in given for key in parameter.keys)], given, window)
+              for parameters in guesses([points[index] for index in kept], transport)]
+    if not models[0].parameters:
+        predicted = models[0].predict(np.zeros(0))
+        return Fit({}, {}, predicted, dict(enumerate(predicted)))
+    model, shifts = _solve_best(models, kept)
     left_out = {index: point for index, point in enumerate(model.predict(shifts))
                 if index not in kept}
     shifts = _solve(model, list(range(len(points))), shifts)

@@ -1,5 +1,6 @@
 """Runs the benchmarks' patterns with hangar-pair, in a real world or on a simulated platform."""
 import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,9 @@ IDLE_BYTES = (1, 16, 64, 256)
 BATCHES = 7
 BATCH_SECONDS = 0.004
 LONGEST_ROUND_SECONDS = 0.15
+CHEAP_ROUND_BYTES = 16 << 20
+FEWEST_MESSAGES = 4
+MOST_FIXED_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,14 @@ def _run(options: Sequence[str], steps: Sequence[str]) -> list[Point]:
             if table.pattern is not None]
 
 
+def _simulated_window(point: Point, window: int, quickest_seconds: float) -> int:
+    """A simulation copies every byte, so long messages get a shorter window. It stays long enough
+    to hide a round's fixed cost, which is at most that of the quickest round."""
+    enough = max(FEWEST_MESSAGES, CHEAP_ROUND_BYTES / max(point.row.bytes, 1),
+                 window * quickest_seconds / MOST_FIXED_SHARE / point.seconds)
+    return math.ceil(min(window, enough))
+
+
 def _simulated_steps(point: Point, window: int) -> list[str]:
     """Short messages take several rounds to settle; for long ones the size before is enough."""
     size = point.row.bytes
@@ -52,7 +64,10 @@ def _simulated_steps(point: Point, window: int) -> list[str]:
 def simulate(platform: Mapping[str, object], points: Sequence[Point], window: int) -> list[Point]:
     """The same sizes and patterns as they come out on a platform."""
     connect = _step(Pattern.LATENCY, 1, 1, 0, window)
-    steps = [step for point in points for step in _simulated_steps(point, window)]
+    quickest = min((point.seconds for point in points if point.pattern is Pattern.BANDWIDTH),
+                   default=math.inf)
+    steps = [step for point in points
+             for step in _simulated_steps(point, _simulated_window(point, window, quickest))]
     return _run(["--platform", json.dumps(platform, ensure_ascii=False)], [connect, *steps])
 
 

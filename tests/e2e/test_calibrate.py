@@ -40,6 +40,13 @@ def test_every_other_row_predicts_the_rest(hangar, first):
     assert len(errors) >= 11 and statistics.median(errors) <= 0.05 and max(errors) <= 0.15
 
 
+@pytest.mark.parametrize("world", count([], ["roce"]))
+def test_it_measures_soft_roce(hangar, world):
+    run = hangar("calibrate", "--on", world, "-o", "roce.yaml", timeout=900).expect(0)
+    assert run.json["platform"]["mca"] == {"btl": "self,openib"}
+    assert run.json["calibration"].startswith("Fitted for openib")
+
+
 def test_a_known_platform_is_found_again(hangar):
     truth = ("{bandwidth: 5Gbps, latency: 20us, send_overhead: 3us, receive_overhead: 3us, "
              "copy_bandwidth: 2GB/s}")
@@ -56,8 +63,21 @@ def test_a_known_platform_is_found_again(hangar):
     assert found["cores"] == "4" and found.keys().isdisjoint({"mca", "burst", "wakeup"})
 
 
+def test_slow_hosts_are_not_taken_for_a_slow_link(hangar):
+    """Each message takes about 0.7 ms there, and a long one goes at 15 MB/s."""
+    noisy = ROOT / "tests/data/pair-soft-roce.txt"
+    run = hangar("calibrate", "--bandwidth", noisy, "--latency", noisy, "--mca", "btl",
+                 "self,openib", "--set=copy_bandwidth=9GB/s", "-o", "out")
+    found = run.expect(0).json["platform"]
+    assert float(found["send_overhead"].removesuffix("us")) == pytest.approx(700, rel=0.25)
+    assert float(found["bandwidth"].removesuffix("Mbps")) == pytest.approx(120, rel=0.25)
+    assert {row["pattern"] for row in run.json["rows"]} == {"bandwidth", "latency"}
+    assert "fit poorly" in run.stderr
+
+
 def test_it_measures_a_real_world_and_the_platform_says_so(hangar):
     given = [f"--set={key}=1us" for key in ("send_overhead", "receive_overhead", "wakeup")]
+    given += count(["--set=latency=10us", "--set=burst=0"], [])
     run = hangar("calibrate", "--on", "host", "--window", 2, *given, "--set=copy_bandwidth=9GB/s",
                  "--mca", "btl_tcp_if_include", "lo", "--mca", "btl_tcp_eager_limit", "32k",
                  "-o", "here.yaml").expect(0)
