@@ -2,6 +2,7 @@
 import argparse
 import contextlib
 import importlib
+import io
 import json
 import os
 import signal
@@ -117,10 +118,22 @@ def _stop(number: int, _frame: object) -> NoReturn:
     raise SystemExit(128 + number)
 
 
+class _Remarks(io.FileIO):
+    """Standard error. That nobody reads it must not cost the command its results."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            return len(data)
+
+
 def dispatch(hangar: str, module: str, *words: str) -> int:
     """Runs `main(words: list[str]) -> int` of that module."""
     global _hangar
     _hangar = Path(hangar)
+    sys.stderr = io.TextIOWrapper(_Remarks(sys.stderr.fileno(), "w", closefd=False),
+                                  errors="backslashreplace", write_through=True)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _stop)
     try:
@@ -134,6 +147,9 @@ def dispatch(hangar: str, module: str, *words: str) -> int:
     except Refusal as refusal:
         notice(str(refusal))
         return refusal.status
-    except BrokenPipeError:
+    except (OSError, MemoryError) as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        if isinstance(error, BrokenPipeError):
+            return 0
+        notice(f"cannot go on: {str(error) or 'out of memory'}")
+        return EXIT_BAD_INPUT
