@@ -32,6 +32,17 @@ typedef void phrase_fn(struct text *text, const json_t *entry, const struct styl
 
 /* "ring.c:12", or "ring+0x1189". */
 phrase_fn phrase_place;
+bool phrase_has_place(const json_t *frame);
+/* Adds nothing, not even `words`, if the frame has no place. */
+void phrase_place_after(struct text *text, const char *words, const json_t *frame);
+
+/* "main (ring.c:12)" */
+phrase_fn phrase_frame;
+
+/* An entry's peer, and the number at `key` with its noun, as exactly as the style wants. */
+phrase_fn phrase_peer;
+void phrase_count(struct text *text, const json_t *entry, const char *key, const char *noun,
+                  const struct style *style);
 
 /* "MPI_Send at ring.c:12" */
 phrase_fn phrase_call;
