@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/capture/capture.h"
+#include "cli/capture/envelopes.h"
 #include "cli/capture/playing.h"
 #include "cli/capture/trace.h"
 #include "cli/commands.h"
@@ -43,6 +44,9 @@ static void list_threads(json_t *result, const struct capture_survey *survey, co
                                                    : "polling");
         if (state == CAPTURE_INSIDE) {
             json_object_update_missing(entry, capture_played_wait(played, survey, i));
+        }
+        if (!field_has(entry, "operations")) {
+            envelopes_describe(log, entry);
         }
         field_append(result, "waits", entry);
     }
@@ -225,6 +229,11 @@ json_t *capture_verdict(const struct capture_survey *survey, const struct captur
     } else {
         result = describe_ending(logs, story);
         list_threads(result, survey, played);
+    }
+    json_t *cycle =
+        (played == NULL || is_short) && !story->moving ? envelopes_find_cycle(logs) : NULL;
+    if (cycle != NULL) {
+        field_append(result, "hints", cycle);
     }
     if (is_short) {
         add_hint(result,

@@ -108,7 +108,8 @@ def test_a_deadlock_that_the_job_got_past_is_not_its_hang(hangar, capture):
     captured = capture("mpich", 4, "lucky", options=IMPATIENT).expect(HANG)
     line = line_of(SOURCE, "after the luck")
     assert places(captured) == dict.fromkeys(range(4), ("MPI_Recv", line))
-    assert "stop earlier" in captured.json["hints"][0]
+    assert captured.json["hints"][0].endswith("in a circle: 0 -> 1 -> 0.")
+    assert "stop earlier" in captured.json["hints"][1]
     assert places(hangar("replay", "job.trace").expect(HANG))[3][0] == "MPI_Gather"
 
 
@@ -208,6 +209,14 @@ def test_other_calls_are_recorded_by_name(hangar, capture):
     assert (first["call"], first["line"]) == ("MPI_Intercomm_create", line_of(SOURCE, "by name"))
     replayed = hangar("replay", "job.trace").expect(UNSUPPORTED_OPERATION)
     assert "incomplete from MPI_Intercomm_create" in replayed.stderr
+
+
+def test_an_incomplete_trace_still_says_who_waits_for_whom(capture):
+    stuck = capture("mpich", 3, "backwards", options=IMPATIENT).expect(HANG)
+    assert stuck.json["capture"]["incomplete"][0]["call"] == "MPI_Comm_set_info"
+    assert listeners(stuck) == [(0, 2, 4), (1, 0, 4), (2, 1, 4)]
+    assert "waits on a message from rank 2, tag 4" in stuck.stderr
+    assert stuck.json["hints"][0].endswith("in a circle: 0 -> 2 -> 1 -> 0.")
 
 
 def test_fortran_is_refused_by_name_and_still_runs(hangar, capture):

@@ -83,6 +83,7 @@ def test_a_capped_trace_explains_its_hang(hangar, job):
     assert last_lines(explained) == {0: line, 1: line}
     assert "source=1, tag=99" in explained.stdout
     assert "cannot reach the latest calls" in " ".join(explained.stdout.split())
+    assert [(wait["peer"], wait["tag"]) for wait in explained.json["waits"]] == [(1, 99), (0, 99)]
     assert explained.json["calls"] > 6000 * CALLS_PER_ROUND
 
     replayed = hangar("replay", "job.trace").expect(0)

@@ -326,6 +326,19 @@ static void by_name(void)
     MPI_Barrier(bridge);
 }
 
+/* Each waits for the next rank of a communicator that is in reverse order. */
+static void backwards(void)
+{
+    MPI_Comm reversed;
+    MPI_Info none;
+    MPI_Request request;
+    MPI_Comm_split(WORLD, 0, -rank, &reversed);
+    MPI_Info_create(&none);
+    MPI_Comm_set_info(reversed, none);
+    MPI_Irecv(in, 1, MPI_INT, (size - rank) % size, 4, reversed, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 /* With a limit, no file of this rank's may grow, as on a full disk. */
 static void many_calls(int limited)
 {
@@ -388,7 +401,8 @@ static void run(const char *name, int number)
                  {"pool", pool},
                  {"join", join_a_listener},
                  {"peek", peek_in_vain},
-                 {"poll", poll_in_vain}};
+                 {"poll", poll_in_vain},
+                 {"backwards", backwards}};
     for (size_t i = 0; i < sizeof(plain) / sizeof(plain[0]); i++) {
         if (strcmp(name, plain[i].name) == 0) {
             plain[i].run();

@@ -10,6 +10,31 @@ enum {
     RECORDED_ERRORS_RETURN = 0x54000001,
 };
 
+enum {
+    MOST_TRANSLATED = 1024 /* A library may take the square of this in steps. */
+};
+
+/* Finds where the members are in MPI_COMM_WORLD, if they are evenly spaced there. */
+static void find_stride(struct handle *made, MPI_Comm comm)
+{
+    MPI_Group own, world;
+    int first = 0, stride = 1;
+    if (made->size > MOST_TRANSLATED) {
+        return;
+    }
+    PMPI_Comm_group(comm, &own);
+    PMPI_Comm_group(MPI_COMM_WORLD, &world);
+    for (int member = 0, rank = 0; member < made->size && stride != 0; member++) {
+        PMPI_Group_translate_ranks(own, 1, &member, world, &rank);
+        first = member == 0 ? rank : first;
+        stride = member == 1 ? rank - first : rank == first + member * stride ? stride : 0;
+    }
+    PMPI_Group_free(&own);
+    PMPI_Group_free(&world);
+    made->first = first;
+    made->stride = stride;
+}
+
 static int leave_with_comm(struct recorder *recorder, int code, const MPI_Comm *comm,
                            int dimensions)
 {
@@ -19,6 +44,7 @@ static int leave_with_comm(struct recorder *recorder, int code, const MPI_Comm *
             .key = KEY(*comm), handles_next_name(recorder, HANDLE_COMM), .dimensions = dimensions};
         PMPI_Comm_rank(*comm, &made.rank);
         PMPI_Comm_size(*comm, &made.size);
+        find_stride(&made, *comm);
         handles_define(HANDLE_COMM, made);
     }
     return recorder_leave(recorder, code);

@@ -35,6 +35,10 @@ static void hold(struct batch *batch, int index, MPI_Request handle, bool inacti
     bool named = is_active(request) || (inactive_too && request != NULL && request->name != 0);
     recorder_add(batch->recorder,
                  named ? handles_recorded_name(batch->recorder, HANDLE_REQUEST, request->name) : 0);
+    if (named) {
+        batch->recorder->envelope = request->envelope;
+        batch->recorder->envelope.known &= !batch->any_active;
+    }
     batch->any_active |= named;
     batch->held[index] = request;
 }

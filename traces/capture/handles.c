@@ -189,12 +189,15 @@ void handles_init(void)
     for (int i = 0; i < OP_COUNT; i++) {
         handles_define(HANDLE_OP, (struct handle){.key = KEY(ops[i]), RECORDED_FIRST_OP + i});
     }
-    struct handle world = {.key = KEY(MPI_COMM_WORLD), CALL_COMM_WORLD};
+    struct handle world = {.key = KEY(MPI_COMM_WORLD), CALL_COMM_WORLD, .stride = 1};
     PMPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
     PMPI_Comm_size(MPI_COMM_WORLD, &world.size);
     handles_define(HANDLE_COMM, world);
-    handles_define(HANDLE_COMM,
-                   (struct handle){.key = KEY(MPI_COMM_SELF), CALL_COMM_SELF, .size = 1});
+    handles_define(HANDLE_COMM, (struct handle){.key = KEY(MPI_COMM_SELF),
+                                                CALL_COMM_SELF,
+                                                .size = 1,
+                                                .first = world.rank,
+                                                .stride = 1});
     define_datatypes();
 }
 
@@ -257,6 +260,15 @@ void handles_add_peer(struct recorder *recorder, int peer, int tag)
                            : peer == MPI_ANY_SOURCE ? RECORDED_ANY_SOURCE
                                                     : peer);
     recorder_add(recorder, recorded_tag(tag));
+}
+
+void handles_note_envelope(struct recorder *recorder, const struct handle *comm, int peer, int tag,
+                           bool sends)
+{
+    if (recorder != NULL && comm->stride != 0 && peer >= 0 && peer < comm->size) {
+        recorder->envelope = (struct capture_envelope){
+            true, sends, comm->first + peer * comm->stride, recorded_tag(tag)};
+    }
 }
 
 void handles_add_no_buffer(struct recorder *recorder)
@@ -358,6 +370,7 @@ int handles_leave_with_request(struct recorder *recorder, int code, const MPI_Re
     if (recorder != NULL && code == MPI_SUCCESS && recorder->name == NULL) {
         details.key = KEY(*request);
         details.name = recorder->makes_request ? handles_next_name(recorder, HANDLE_REQUEST) : 0;
+        details.envelope = recorder->envelope;
         details.last_thread = recorder->thread;
         if (!details.persistent) {
             handles_start_request(recorder, &details);

@@ -13,10 +13,12 @@
 struct handle {
     struct handle *next; /* Round a ring: requests that are born complete share one key. */
     uint64_t key;
-    int64_t name;     /* 0 for a request that a replay does without. */
-    int64_t bytes;    /* Of a datatype. */
-    int rank, size;   /* Of a communicator. */
-    int dimensions;   /* Of a Cartesian one. */
+    int64_t name;      /* 0 for a request that a replay does without. */
+    int64_t bytes;     /* Of a datatype. */
+    int rank, size;    /* Of a communicator. */
+    int first, stride; /* Its members in MPI_COMM_WORLD. The stride is 0 if they have none. */
+    struct capture_envelope envelope; /* Of a request. */
+    int dimensions;                   /* Of a Cartesian one. */
     int64_t wildcard; /* Of a request: its thread and ordinal among wildcard receives, or 0. */
     int tag;          /* Of a receive, as it is recorded. */
     bool persistent, inactive, has_wildcard;
@@ -50,6 +52,8 @@ struct handle handles_add_comm(struct recorder *recorder, MPI_Comm comm);
 struct handle handles_add_team(struct recorder *recorder, MPI_Comm comm); /* For a collective. */
 void handles_add_op(struct recorder *recorder, MPI_Op op, MPI_Datatype datatype);
 void handles_add_peer(struct recorder *recorder, int peer, int tag);
+void handles_note_envelope(struct recorder *recorder, const struct handle *comm, int peer, int tag,
+                           bool sends);
 void handles_add_buffer(struct recorder *recorder, const void *buffer);
 void handles_add_no_buffer(struct recorder *recorder);
 

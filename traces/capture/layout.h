@@ -22,7 +22,7 @@
 #define CAPTURE_PRELOAD_VARIABLE "HANGAR_CAPTURE_PRELOAD" /* LD_PRELOAD before the choice. */
 #define CAPTURE_CAP_VARIABLE "HANGAR_CAPTURE_MAX_BYTES"   /* For the whole job; 0 for none. */
 #define CAPTURE_REFUSAL_FILE "refusal"
-#define CAPTURE_MAGIC UINT64_C(0x3370616372676e68)
+#define CAPTURE_MAGIC UINT64_C(0x3470616372676e68)
 
 enum {
     CAPTURE_HEAD_BYTES = 1024,
@@ -66,6 +66,14 @@ struct capture_mark {
     uint64_t offset, tick;
 };
 
+/* The one message that a call waits for, which is all that is known if the calls cannot be played.
+ */
+struct capture_envelope {
+    bool known, sends;
+    int32_t peer; /* In MPI_COMM_WORLD. */
+    int32_t tag;  /* As it is recorded. */
+};
+
 /* Only its thread writes it. The process holds a lock on thread 0's file for as long as it lives.
  */
 struct capture_head {
@@ -80,9 +88,10 @@ struct capture_head {
     uint64_t calls;
     _Atomic(uint64_t) failed_polls;
     _Atomic(uint32_t) state;
-    _Atomic(int32_t) lost_errno; /* Why the rank's logs stop early, or 0. */
-    struct capture_mark born;    /* In thread 0's log: before this one's first call. */
-    uint64_t ended_at;           /* In thread 0's log: after this one's exit. */
+    _Atomic(int32_t) lost_errno;     /* Why the rank's logs stop early, or 0. */
+    struct capture_mark born;        /* In thread 0's log: before this one's first call. */
+    uint64_t ended_at;               /* In thread 0's log: after this one's exit. */
+    struct capture_envelope awaited; /* By its last call. */
     uint64_t largest_send_bytes, last_send_bytes;
     uint64_t max_bytes; /* The job's cap, or 0. */
     uint32_t rank_count, concurrent;

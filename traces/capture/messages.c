@@ -30,10 +30,12 @@ static struct recorder *begin_transfer(enum call_kind kind, const void *caller, 
     if (recorder == NULL || peer == MPI_PROC_NULL) {
         return recorder;
     }
-    handles_add_comm(recorder, comm);
+    struct handle team = handles_add_comm(recorder, comm);
     int64_t bytes = add_data(recorder, buffer, count, datatype);
+    bool sends = kind != CALL_MPI_RECV && kind != CALL_MPI_IRECV && kind != CALL_MPI_RECV_INIT;
     handles_add_peer(recorder, peer, tag);
-    if (kind != CALL_MPI_RECV && kind != CALL_MPI_IRECV && kind != CALL_MPI_RECV_INIT) {
+    handles_note_envelope(recorder, &team, peer, tag, sends);
+    if (sends) {
         note_sent(recorder, bytes);
     }
     recorder->makes_request = makes_request;
@@ -189,8 +191,9 @@ static struct recorder *enter_probe(enum call_kind kind, const void *caller, int
                                     MPI_Comm comm)
 {
     struct recorder *recorder = source != MPI_PROC_NULL ? recorder_enter(kind, caller) : NULL;
-    handles_add_comm(recorder, comm);
+    struct handle team = handles_add_comm(recorder, comm);
     handles_add_peer(recorder, source, tag);
+    handles_note_envelope(recorder, &team, source, tag, false);
     return recorder;
 }
 

@@ -168,6 +168,7 @@ struct recorder *recorder_enter(enum call_kind kind, const void *caller)
     recorder->entered = true;
     recorder->makes_request = false;
     recorder->name = NULL;
+    recorder->envelope.known = false;
     recorder->kind = kind;
     recorder->caller = caller;
     recorder->buffer_count = recorder->argument_count = 0;
@@ -280,6 +281,7 @@ static void log_call(struct recorder *recorder)
                         (intptr_t)recorder->buffers[0],
                         (intptr_t)recorder->buffers[1]};
     recorder->returned_ns = now_ns;
+    recorder->log.head->awaited = recorder->envelope;
     capture_log_append(&recorder->log, ENTRY_CALL, fields,
                        CAPTURE_CALL_FIELDS + recorder->buffer_count, recorder->arguments,
                        recorder->argument_count);

@@ -44,6 +44,7 @@ struct recorder {
     const char *name; /* Set if only this can be recorded. */
     enum call_kind kind;
     const void *caller;
+    struct capture_envelope envelope;
     const void *buffers[CALL_MAX_PLACES];
     size_t buffer_count;
     int64_t *arguments;
