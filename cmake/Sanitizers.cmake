@@ -18,19 +18,22 @@ set(sanitize
 add_compile_options("${sanitize}" -fno-sanitize-recover=all -g1)
 add_link_options("${sanitize}")
 
-# set_engine_property(property value sources...), once the engine's targets exist.
-function(set_engine_property property value)
-    set_property(SOURCE ${ARGN} DIRECTORY worlds APPEND PROPERTY ${property} ${value})
+# add_to_source(folder source property value), once that folder has made the source's target.
+function(add_to_source folder source property value)
+    set_property(SOURCE ${source} DIRECTORY ${folder} APPEND PROPERTY ${property} ${value})
 endfunction()
 
+# gdb's commands read this file's types.
+cmake_language(DEFER CALL add_to_source cli cli/launch/sim_driver_debug.c COMPILE_OPTIONS -g2)
+
 # A sanitizer calls these hooks before it has started.
-cmake_language(DEFER CALL set_engine_property COMPILE_OPTIONS -fno-sanitize=address,thread
-    replay/interpose/memory.c)
+cmake_language(DEFER CALL add_to_source worlds replay/interpose/memory.c
+    COMPILE_OPTIONS -fno-sanitize=address,thread)
 
 if(HANGAR_SANITIZERS STREQUAL thread)
-    cmake_language(DEFER CALL set_engine_property COMPILE_DEFINITIONS HANGAR_THREAD_SANITIZER
-        replay/interpose/memory.c)
+    cmake_language(DEFER CALL add_to_source worlds replay/interpose/memory.c
+        COMPILE_DEFINITIONS HANGAR_THREAD_SANITIZER)
     # This reads requests without the lock, which a deadlock may hold, and again when they change.
-    cmake_language(DEFER CALL set_engine_property COMPILE_OPTIONS -fno-sanitize=thread
-        engine/pml/describe.c)
+    cmake_language(DEFER CALL add_to_source worlds engine/pml/describe.c
+        COMPILE_OPTIONS -fno-sanitize=thread)
 endif()

@@ -24,6 +24,7 @@ def sanitizers_of(build):
 
 
 SANITIZERS = sanitizers_of(BUILD)
+SLOWDOWN = 10 if SANITIZERS else 1  # Such a build is unoptimised too.
 
 
 def count(sample, full):
@@ -67,7 +68,7 @@ def finish(process, timeout=120, stdin=None):
     """Waits for a process from Hangar.start, and kills it if it takes too long."""
     began = time.monotonic()
     try:
-        stdout, stderr = process.communicate(stdin, timeout=timeout)
+        stdout, stderr = process.communicate(stdin, timeout=timeout * SLOWDOWN)
     except subprocess.TimeoutExpired:
         os.killpg(process.pid, signal.SIGKILL)
         process.communicate()

@@ -11,7 +11,9 @@ LEFT_OUT = pytest.StashKey()  # The reason for each test that is deselected.
 
 OPTIONS = {
     # The tests crash ranks and exhaust memory on purpose, and expect what a plain build then does.
-    "ASAN_OPTIONS": "handle_segv=0:handle_sigbus=0:handle_sigfpe=0:allocator_may_return_null=1",
+    # Some preload a library of their own into the command.
+    "ASAN_OPTIONS": "handle_segv=0:handle_sigbus=0:handle_sigfpe=0:allocator_may_return_null=1:"
+                    "verify_asan_link_order=0",
     "LSAN_OPTIONS": f"print_suppressions=0:suppressions='{FOLDER / 'leaks.supp'}'",
     # Beside AddressSanitizer only the summary reaches the log; the rest is on standard error.
     "UBSAN_OPTIONS": "print_stacktrace=1:print_summary=1",

@@ -7,6 +7,8 @@ import pytest
 from fuzz_seeds import SEEDS
 from harness import ROOT, count
 
+pytestmark = pytest.mark.unsanitized("builds a tree of its own, which has the sanitizers")
+
 
 @pytest.fixture(scope="module")
 def fuzzer():

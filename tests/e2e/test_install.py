@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from harness import BIN, BUILD, ROOT, count
 
+pytestmark = pytest.mark.unsanitized("tests the package, and builds plain trees of its own")
+
 TOUR = """
 test "$(id -u)" != 0
 exits() { local status=0; "${@:2}" || status=$?; test $status = $1; }

@@ -59,6 +59,7 @@ def peak_bytes(hangar, *arguments):
 
 
 @pytest.mark.parametrize("manner", ["plain", "wildcards"])
+@pytest.mark.unsanitized("bounds resident memory, which red zones and shadow add to")
 def test_a_regular_run_is_small_and_is_streamed(hangar, job, manner):
     calls = count(20_000, 10_000_000)
     result = hangar(*job(calls // CALLS_PER_ROUND, "finish", manner), env=job.env, timeout=1800)

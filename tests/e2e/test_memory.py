@@ -28,6 +28,7 @@ def test_a_rank_pays_only_for_the_peers_that_it_meets(hangar):
     assert large["launcher after init"] > small["launcher after init"] * ranks / 8
 
 
+@pytest.mark.unsanitized("bounds resident memory, which red zones and shadow add to")
 def test_a_simulated_rank_costs_the_same_in_a_larger_job(hangar, program):
     """This is the real process, so the simulator's own records and touched buffers count too."""
     def resident(ranks):

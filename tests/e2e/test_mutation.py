@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 
+import pytest
 from harness import BIN, ROOT, TCP, count
 from mutating import Mutant, build
 from test_openib import openib
@@ -92,6 +93,7 @@ def test_the_engine_itself_passes(tmp_path, program):
                          count(10, RUNS)) is None
 
 
+@pytest.mark.unsanitized("breaks the engine on purpose, and judges what explore finds")
 def test_explore_catches_mutants(tmp_path, program):
     tried = count([MUTANTS[0], MUTANTS[18]], MUTANTS)
     survivors = [mutant for mutant in tried

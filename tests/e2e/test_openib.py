@@ -218,11 +218,13 @@ def reuse(program, tmp_path):
     return [program("openib_reuse.c"), library]
 
 
+@pytest.mark.unsanitized("needs malloc to return at once the address that was freed")
 def test_the_cache_forgets_memory_that_has_gone(hangar, world, reuse):
     run = passes(hangar, world, "-np", 2, *openib(SHARED), *STATISTICS, *reuse)
     assert cache_counts(run) == (11, 11, 0)
 
 
+@pytest.mark.unsanitized("needs malloc to return at once the address that was freed")
 def test_the_cache_can_be_off_or_full(hangar, reuse):
     job = ["run", "-np", 2, *openib("P,12288,4"), *STATISTICS]
     off = hangar(*job, "--mca", "mpi_leave_pinned", 0, *reuse).expect(0)
