@@ -6,6 +6,8 @@ from harness import count
 from refusals import refused
 from tracefile import Section
 
+pytestmark = pytest.mark.unsanitized("caps the address space, where the shadow then does not fit")
+
 MIB = 1 << 20
 READERS = count(["explain t"], ["explain t", "replay t", "explore t", "predict t", "shrink t -o o",
                                 "export t --to json -o o", "report t -o o", "scenario t o"])

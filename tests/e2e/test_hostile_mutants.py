@@ -9,6 +9,8 @@ from crafting import BYTE, FIRST_MADE, run_capped
 from harness import ROOT, Hangar, count
 from leftovers import Marked
 
+pytestmark = pytest.mark.unsanitized("caps the address space, where the shadow then does not fit")
+
 SCENARIOS = ["eager-limit-deadlock", "gpu-bcast-hang", "ompi-3035-half-built-peer", "cq-lock-held",
              "tcp-bridge-address", "pmix-finalize-race", "libfabric-7396-crossed-connect"]
 PROGRAMS = count([], ["mpi_communicators.c", "mpi_derived.c", "mpi_forms.c", "mpi_objects.c",
