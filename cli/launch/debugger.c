@@ -36,6 +36,8 @@ static struct words compose(pid_t simulator)
                           "-q",
                           "-iex",
                           "set print symbol-loading off",
+                          "-iex", /* Where it attaches is of no interest. */
+                          "set suppress-cli-notifications on",
                           "-p",
                           pid,
                           "-x",

@@ -26,14 +26,19 @@ def quietly() -> Iterator[None]:
         yield
 
 
-def enter_stop() -> None:
-    """From a breakpoint of the user's, or a signal, the simulator must first be told to stop."""
+def insist_on_job() -> None:
     if gdb.selected_inferior().pid == 0:
         raise gdb.GdbError("The job has ended.")
+
+
+def enter_stop() -> None:
+    """From a breakpoint of the user's, or a signal, the simulator must first be told to stop."""
+    insist_on_job()
     if not state("listing"):
         with quietly(), contextlib.suppress(gdb.error):
             gdb.parse_and_eval("debug_stop()")
         gdb.set_convenience_variable("hangar_called", bool(state("listing")))
+        gdb.set_convenience_variable("hangar_caller", state("shown"))
     if not state("listing"):
         raise gdb.GdbError("No simulated thread is running here.")
 
@@ -46,6 +51,23 @@ def leave_stop(_cause: object) -> None:
         gdb.set_convenience_variable("hangar_called", False)
         with quietly():
             gdb.execute("continue", to_string=True)
+
+
+def refuse_if_stuck() -> None:
+    if state("listing") and ", stuck" in threads()[shown()]:
+        raise gdb.GdbError("This thread is stuck, so its call will never return.")
+
+
+def before_stepping(_words: str) -> None:
+    """Refuse to step where that would step the simulator. Hangar does this itself."""
+    if gdb.selected_inferior().pid == 0 or not state("listing"):
+        return
+    caller = gdb.convenience_variable("hangar_caller")
+    if not (gdb.convenience_variable("hangar_called")
+            and shown() == (int(caller["rank"]), int(caller["thread"]))):
+        refuse_if_stuck()
+        raise gdb.GdbError("This thread is inside a call. `hangar finish` runs until that returns.")
+    leave_stop(None)
 
 
 def threads() -> dict[Thread, str]:
@@ -61,7 +83,7 @@ def programs_threads() -> dict[Thread, str]:
 
 
 def select_programs_frame() -> None:
-    """The innermost one outside Hangar and the system's libraries, if there is one."""
+    """The innermost one outside Hangar and the system's libraries; or else the MPI call's."""
     frame = gdb.newest_frame()
     while frame is not None:
         library = gdb.solib_name(frame.pc())
@@ -69,6 +91,8 @@ def select_programs_frame() -> None:
                 (OWN_FOLDER, *SYSTEM_FOLDERS))):
             frame.select()
             return
+        if (frame.name() or "").startswith(("MPI_", "PMPI_")):
+            frame.select()
         frame = frame.older()
 
 
@@ -124,6 +148,30 @@ def apply(command: str) -> None:
     go_to(before)
 
 
+def is_at(place: tuple[int, int]) -> bool:
+    frame = gdb.newest_frame()
+    return place == (frame.pc(), int(frame.read_register("sp")))
+
+
+def finish(_words: str) -> None:
+    """Let the job go on until this thread is back in the selected frame: hangar finish"""
+    insist_on_job()
+    refuse_if_stuck()
+    frame = gdb.selected_frame()
+    place = frame.pc(), int(frame.read_register("sp"))
+    leave_stop(None)
+    if not is_at(place):
+        back = gdb.Breakpoint(f"*{place[0]}", internal=True)
+        back.silent = True
+        back.condition = f"(unsigned long)$sp == {place[1]}"  # Every rank runs the same code.
+        try:
+            gdb.execute("continue")
+        finally:
+            back.delete()
+    if gdb.selected_inferior().pid != 0 and is_at(place):
+        gdb.execute("frame")
+
+
 def greet_stop(event: gdb.StopEvent) -> None:
     ours = isinstance(event, gdb.BreakpointEvent) and STOP in event.breakpoints
     if ours and not gdb.parameter("suppress-cli-notifications"):
@@ -136,6 +184,7 @@ def begin(_words: str) -> None:
     """Let the job start. Hangar has done this already."""
     print("`hangar threads` lists the simulated threads, and `hangar switch RANK [THREAD]` goes to "
           "one.\n`continue` or `quit` lets the job go on.")
+    gdb.execute("set suppress-cli-notifications off")
     gdb.execute("set var hangar_debug.attached = 1")
     gdb.execute("continue")
 
@@ -159,11 +208,15 @@ Prefix("hangar", gdb.COMMAND_STACK, prefix=True)
 Command("threads", list_threads)
 Command("switch", switch)
 Command("apply", apply)
+Command("finish", finish)
 Command("begin", begin)
+Command("before-stepping", before_stepping)
 STOP = gdb.Breakpoint("hangar_stopped", internal=True)
 STOP.silent = True
 gdb.events.stop.connect(greet_stop)
 gdb.events.gdb_exiting.connect(leave_stop)
 for going_on in ("continue", "detach"):
     gdb.execute(f"define hook-{going_on}\npython leave_stop(None)\nend")
+for stepping in ("next", "step", "nexti", "stepi", "until", "advance", "finish"):
+    gdb.execute(f"define hook-{stepping}\nhangar before-stepping\nend")
 gdb.execute("set confirm off")

@@ -48,6 +48,18 @@ def test_a_chosen_call_and_a_breakpoint_of_ones_own(hangar, recorded, ending):
     assert f"digest {digest} matches" in result.stderr
 
 
+def test_stepping_follows_the_thread_that_is_shown(hangar, recorded):
+    job, digest = recorded
+    result = debug(hangar, ["next", "hangar finish", "print rank", "hangar threads", "next", "step",
+                            "print of_rank", "next 9", "next", "hangar finish"],
+                   "replay", "hang.trace", "--program", job, "--stop-at", "1:3").expect(110)
+    assert result.stderr.count("`hangar finish` runs until that returns") == 1
+    assert result.stderr.count("its call will never return") == 2
+    assert printed(result) == ["1", "200"] and "sim_driver_debug.c" not in result.stdout
+    assert "wait_in_vain (tag=" in result.stdout and ", stuck" in result.stdout
+    assert f"digest {digest} matches" in result.stderr
+
+
 def test_a_program_without_mpi(hangar):
     result = debug(hangar, ["hangar threads"], "run", "--gdb", "-np", 1, "rping", "-s").expect(110)
     assert re.search(r"0 +1  in rdma_get_cm_event", result.stdout)
