@@ -127,6 +127,11 @@ static bool is_open_mpi(const char *soname)
     return strcmp(soname, "libmpi.so.40") == 0 || strcmp(soname, "libmpi.so.20") == 0;
 }
 
+static bool is_thread_sanitizer(const char *soname)
+{
+    return strstr(soname, "libtsan.so") == soname || strstr(soname, "libclang_rt.tsan") == soname;
+}
+
 static bool first_sight(struct search *search, const char *name)
 {
     for (size_t i = 0; i < search->seen_count; i++) {
@@ -146,6 +151,7 @@ static void follow_needs(struct search *search, const struct object *object)
     struct linkage *linkage = search->linkage;
     const char *name = NULL;
     for (int index = 0; (name = next_entry(object, DT_NEEDED, &index)) != NULL;) {
+        linkage->thread_sanitizer |= is_thread_sanitizer(name);
         if (is_open_mpi(name)) {
             snprintf(linkage->open_mpi, sizeof(linkage->open_mpi), "%s", name);
             snprintf(linkage->needed_by.text, sizeof(linkage->needed_by.text), "%s",

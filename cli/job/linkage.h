@@ -2,6 +2,8 @@
 #ifndef HANGAR_CLI_JOB_LINKAGE_H
 #define HANGAR_CLI_JOB_LINKAGE_H
 
+#include <stdbool.h>
+
 #include "cli/support/layout.h"
 
 enum linkage_kind {
@@ -16,6 +18,7 @@ struct linkage {
     enum linkage_kind kind;
     char open_mpi[32];     /* The soname of Open MPI's library, if it is needed; else empty. */
     struct path needed_by; /* The library that needs it; empty for the program itself. */
+    bool thread_sanitizer; /* That runtime is needed, as a shared library. */
 };
 
 void linkage_read(const char *path, struct linkage *linkage);

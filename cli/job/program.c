@@ -75,6 +75,11 @@ bool program_check(const char *path, const struct world *world)
                               "dynamically, or use --on host",
                               path);
     }
+    if (world->simulated && linkage.thread_sanitizer) {
+        return report_refusal("%s is built with ThreadSanitizer, which cannot follow simulated "
+                              "threads; use --on host",
+                              path);
+    }
     struct stat file;
     if (world->simulated && stat(path, &file) == 0 && (file.st_mode & (S_ISUID | S_ISGID)) != 0) {
         return report_refusal(

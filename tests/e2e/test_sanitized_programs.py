@@ -35,3 +35,9 @@ def test_checks_of_virtual_calls_run_in_sim(hangar, program):
 def test_a_runtime_inside_the_program_is_refused(hangar, program):
     job = program("hang_head_to_head.c", "-fsanitize=address", "-static-libasan")
     assert "link it as a shared library" in hangar("run", "-np", 2, job).expect(2).stderr
+
+
+@pytest.mark.unsanitized("ThreadSanitizer excludes the build's own sanitizer")
+def test_thread_sanitizer_is_refused_in_sim(hangar, program):
+    job = program("hang_head_to_head.c", "-fsanitize=thread")
+    assert "built with ThreadSanitizer" in hangar("run", "-np", 2, job).expect(2).stderr
