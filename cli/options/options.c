@@ -68,7 +68,7 @@ static bool looks_like_trace(const char *path)
         close(fd);
     }
     const char *suffix = strrchr(path, '.');
-    return begins_so || (suffix != NULL && strcmp(suffix, ".trace") == 0);
+    return begins_so || (suffix != NULL && list_has(".hangar,.trace", suffix));
 }
 
 /* Where a job has its program there may be a trace. The line is then read as a replay's. */

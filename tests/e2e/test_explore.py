@@ -280,4 +280,5 @@ def test_refusals_about_traces(hangar, witness):
     hangar("run", "--record", "good.trace", *witness, "log", "log").expect(0)
     assert "-np is not an option" in hangar("explore", "-np", 2, "good.trace").expect(2).stderr
     assert "--loose" in hangar("explore", "good.trace", "--loose").expect(2).stderr
-    assert "absent.trace" in hangar("explore", "absent.trace").expect(2).stderr
+    for name in ("absent.trace", "absent.hangar"):
+        assert f"cannot read {name}" in hangar("explore", name).expect(2).stderr
