@@ -31,9 +31,9 @@ endfunction()
 
 install_targets_of(${PROJECT_SOURCE_DIR})
 
-# Scripts, and the other names of the rank's library.
-install(DIRECTORY ${HANGAR_LIB_DIR}/ DESTINATION lib/hangar USE_SOURCE_PERMISSIONS
-    FILES_MATCHING REGEX "/(make-image|set-up|gdb_commands\\.py|lib(mpi|mpicxx|mpichcxx)\\.so\\.12)$")
+# What is copied there rather than compiled, and the other names of the rank's library.
+install(DIRECTORY ${HANGAR_LIB_DIR}/ DESTINATION lib/hangar USE_SOURCE_PERMISSIONS FILES_MATCHING
+    REGEX "/(make-image|set-up|lib(mpi|mpicxx|mpichcxx)\\.so\\.12)$|\\.(conf|py)$")
 install(FILES ${HANGAR_INCLUDE_DIR}/mpi.h DESTINATION include/hangar)
 
 install(DIRECTORY ../analysis ../scenarios DESTINATION share/hangar

@@ -14,7 +14,7 @@ static void print_option(const struct option *option, FILE *out)
     if (option->values != NULL) {
         width += fprintf(out, " %s", option->values);
     }
-    bool fits = width < HELP_COLUMN;
+    bool fits = width + 2 <= HELP_COLUMN; /* The man page finds the meaning by two blanks. */
     fprintf(out, "%s%*s%s\n", fits ? "" : "\n", HELP_COLUMN - (fits ? width : 0), "",
             option->meaning);
 }

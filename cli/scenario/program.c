@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -49,17 +50,43 @@ static uint64_t hash_inputs(const struct scenario *scenario)
     return hash_text(scenario->program, hash);
 }
 
+static const char *absolute_path_in(const char *variable)
+{
+    const char *path = getenv(variable);
+    return path != NULL && path[0] == '/' ? path : NULL;
+}
+
+/* For a user with no home, as in many containers. Programs are run from it, so it must be ours. */
+static bool find_temporary_cache(struct path *cache)
+{
+    const char *temporary = absolute_path_in("TMPDIR");
+    snprintf(cache->text, sizeof(cache->text), "%s/hangar-%u",
+             temporary != NULL ? temporary : "/tmp", geteuid());
+    mkdir(cache->text, S_IRWXU);
+    struct stat folder;
+    return (lstat(cache->text, &folder) == 0 && S_ISDIR(folder.st_mode) &&
+            folder.st_uid == geteuid() && (folder.st_mode & (S_IWGRP | S_IWOTH)) == 0) ||
+           report_refusal("there is no home to compile into, and %s is not a folder of this user's "
+                          "alone; set XDG_CACHE_HOME to another",
+                          cache->text);
+}
+
 static bool find_cache(const struct scenario *scenario, struct path *folder)
 {
-    const char *cache = getenv("XDG_CACHE_HOME");
-    const char *home = getenv("HOME");
-    bool chosen = cache != NULL && cache[0] == '/';
-    if (!chosen && (home == NULL || home[0] != '/')) {
-        return report_refusal("set HOME or XDG_CACHE_HOME, for a place to compile %s into",
-                              scenario->program);
+    const char *chosen = absolute_path_in("XDG_CACHE_HOME");
+    const char *home = absolute_path_in("HOME");
+    struct path cache;
+    if (chosen != NULL) {
+        cache = path_in(chosen, "hangar");
+    } else if (home != NULL &&
+               (access(home, W_OK) == 0 || access(path_in(home, ".cache").text, W_OK) == 0)) {
+        cache = path_in(home, ".cache/hangar");
+    } else if (!find_temporary_cache(&cache)) {
+        return false;
     }
-    snprintf(folder->text, sizeof(folder->text), "%s%s/hangar/programs/%016" PRIx64,
-             chosen ? cache : home, chosen ? "" : "/.cache", hash_inputs(scenario));
+    char name[32];
+    snprintf(name, sizeof(name), "programs/%016" PRIx64, hash_inputs(scenario));
+    *folder = path_in(cache.text, name);
     return true;
 }
 

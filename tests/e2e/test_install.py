@@ -46,17 +46,18 @@ def moved(place):
 
 
 def as_stranger(place, prefix, script, mounts="true"):
-    """Runs a script where the checkout and the build are empty folders."""
-    home = Path(tempfile.mkdtemp(dir=place))
-    home.chmod(0o777)
+    """Runs a script where the checkout and the build are empty folders, and there is no home."""
+    folder = Path(tempfile.mkdtemp(dir=place))
+    folder.chmod(0o777)
     if os.geteuid() == 0:
         isolate, demote = "--mount", "setpriv --reuid=65534 --regid=65534 --clear-groups"
     else:
         isolate, demote = "-rm", "unshare --map-user=65534 --map-group=65534"
     setting = (f'{mounts} && mount -t tmpfs none "$1" && mount -t tmpfs none "$2" && '
                f'exec {demote} bash -exc "$3"')
-    return run("unshare", isolate, "sh", "-c", setting, "sh", BUILD, ROOT, script, cwd=home,
-               env={"PATH": f"{prefix}/bin:/usr/bin:/bin", "HOME": home, "PREFIX": prefix})
+    return run("unshare", isolate, "sh", "-c", setting, "sh", BUILD, ROOT, script, cwd=folder,
+               env={"PATH": f"{prefix}/bin:/usr/bin:/bin", "HOME": "/nonexistent", "TMPDIR": folder,
+                    "PREFIX": prefix})
 
 
 def from_install(place, moved):
@@ -85,6 +86,21 @@ def from_clone(place, moved):
 @pytest.mark.parametrize("route", [from_install, from_package, from_clone][:count(2, 3)])
 def test_an_ordinary_user_takes_the_tour(place, moved, route):
     assert route(place, moved).count("deadlock: Ranks 0 and 1 wait in MPI_Send") >= 2
+
+
+def test_nothing_that_the_build_has_is_left_behind(moved):
+    def files(prefix):
+        return {path.relative_to(prefix) for folder in ("bin", "lib", "include")
+                for path in (prefix / folder).rglob("*") if "_test_" not in path.name}
+
+    assert files(moved) == files(BUILD)
+
+
+def test_without_a_home_nothing_is_run_from_a_folder_that_others_can_write(hangar, tmp_path):
+    (tmp_path / f"hangar-{os.geteuid()}").mkdir()
+    (tmp_path / f"hangar-{os.geteuid()}").chmod(0o777)
+    env = {"HOME": "", "XDG_CACHE_HOME": "", "TMPDIR": str(tmp_path)}
+    assert "set XDG_CACHE_HOME" in hangar("run", "eager-limit-deadlock", env=env).expect(2).stderr
 
 
 def test_a_build_without_the_optional_libraries_says_what_it_left_out(tmp_path, hangar):
@@ -147,7 +163,7 @@ def test_the_man_page_has_every_command_with_its_options(moved):
                env={"PATH": "/usr/bin:/bin", "MANWIDTH": "200"})
     assert "warning" not in page and "See hangar" not in page
     assert all(f"\n   {command}\n" in page for command in commands())
-    assert "--emit-c FILE\n" in page
+    assert "--emit-c FILE\n" in page and "--report-state-on-timeout\n" in page
 
 
 def test_the_shell_completes(moved):
