@@ -8,6 +8,7 @@ import gdb
 OWN_FOLDER = os.path.dirname(os.path.realpath(__file__))
 SYSTEM_FOLDERS = ("/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/")
 FIRST_LIBRARY_THREAD = 100000
+SI_KERNEL = 128
 
 Thread = tuple[int, int]  # Its rank, and its number within that.
 
@@ -189,6 +190,14 @@ def begin(_words: str) -> None:
     gdb.execute("continue")
 
 
+def pass_counter_traps() -> None:
+    """The simulator emulates rdtsc and rdtscp in its handler of SIGSEGV. Other faults stop."""
+    gdb.execute("handle SIGSEGV nostop noprint pass", to_string=True)
+    gdb.execute("catch signal SIGSEGV", to_string=True)
+    gdb.execute(f"condition $bpnum $_siginfo.si_code != {SI_KERNEL} || "
+                "(*(int *)$pc & 0xffff) != 0x310f && (*(int *)$pc & 0xffffff) != 0xf9010f")
+
+
 class Command(gdb.Command):  # type: ignore[misc]
     def __init__(self, name: str, act: Callable[[str], None]) -> None:
         self.__doc__ = act.__doc__
@@ -220,3 +229,4 @@ for going_on in ("continue", "detach"):
 for stepping in ("next", "step", "nexti", "stepi", "until", "advance", "finish"):
     gdb.execute(f"define hook-{stepping}\nhangar before-stepping\nend")
 gdb.execute("set confirm off")
+pass_counter_traps()

@@ -65,6 +65,12 @@ def test_a_program_without_mpi(hangar):
     assert re.search(r"0 +1  in rdma_get_cm_event", result.stdout)
 
 
+def test_reading_the_cycle_counter_is_no_fault(hangar, program):
+    result = debug(hangar, ["print reads"], "run", "--gdb", "-np", 1, program("gdb_counter.c"))
+    assert printed(result.expect(139)) == ["2"]
+    assert f"gdb_counter.c:{line_of('gdb_counter.c', 'faults')}" in result.stdout
+
+
 def test_without_gdb_the_job_runs_all_the_same(hangar, recorded):
     result = hangar("replay", "hang.trace", "--gdb", env={"HANGAR_GDB": "./none"}).expect(110)
     assert "cannot run ./none" in result.stderr
