@@ -6,6 +6,8 @@ endif()
 
 # The bridge to SimGrid is loaded with a libc of its own, and would bring a second runtime.
 set(left_plain hangar_simgrid)
+# This counts the steps of the plain code.
+list(APPEND left_plain hangar_engine_unoptimised)
 # The simulator's test programs fault and are cancelled on purpose.
 list(APPEND left_plain sim_test_cases sim_test_library)
 foreach(name signals timing network posix process large_process)

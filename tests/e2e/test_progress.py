@@ -6,7 +6,7 @@ import select
 import signal
 
 import pytest
-from harness import TCP, finish
+from harness import SLOWDOWN, TCP, finish
 
 STATUS = rb"hangar: ([\d.]+) virtual s and (\d+) MPI calls in \d+ s"
 ERASE = b"\r\x1b[K"
@@ -32,8 +32,8 @@ def test_a_terminal_shows_progress_and_loses_no_output(hangar, program, terminal
     command = ["run", "-np", 2, *TCP, program("until_told.c"), tmp_path / "told"]
     piped = hangar.start(*command)
     job = hangar.start(*command, stderr=theirs)
-    screen = read_until(ours, b"", STATUS + b".*" + STATUS)
-    first, second = re.findall(STATUS, screen)[:2]
+    screen = read_until(ours, b"", (STATUS + b".*") * SLOWDOWN + STATUS)
+    first, *_, second = re.findall(STATUS, screen)[:SLOWDOWN + 1]
     assert float(first[0]) < float(second[0]) and 0 < int(first[1]) < int(second[1])
     (tmp_path / "told").touch()
     assert finish(job).status == 0
