@@ -65,12 +65,13 @@ struct pml {
 struct pml_peer {
     struct pml_comm *comm;
     int32_t rank;
+    uint32_t any_tag_fits;   /* Its unexpected arrivals that are the program's. */
     struct bml_peer *routes; /* NULL until we send it something. */
     uint16_t last_sent, last_admitted;
     size_t unstarted_sends;
     struct list out_of_order; /* Arrivals, by sequence number. */
     struct list unexpected;   /* Arrivals, oldest first. */
-    struct list waiting_node; /* In comm->waiting_peers while it has unexpected arrivals. */
+    struct list waiting_node; /* In comm->waiting_peers while it has `any_tag_fits`. */
     struct list stalled_node;
 };
 
@@ -91,13 +92,16 @@ struct pml_comm {
     struct map unexpected; /* Keyed queues of arrivals, by source and tag. */
     struct list waiting_peers;
     int32_t last_any_source;
+    /* Once a tag has been sought from any source, `unexpected` also lists under that wildcard the
+     * oldest arrival of each source with each tag. */
+    bool lists_by_tag;
     struct list probers;
     _Atomic(uint64_t) admissions; /* Read without the lock: changes when a probe might succeed. */
 };
 
 /* A MATCH, RNDV or RGET that has to wait: ob1's receive fragment. */
 struct pml_arrival {
-    struct list node, tag_node;
+    struct list node, tag_node, source_node;
     struct btl_endpoint *from;
     union pml_header header;
     size_t payload_bytes;

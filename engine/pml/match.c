@@ -144,32 +144,6 @@ static inline struct pml_request *take_posted(struct pml_comm *comm,
 
 /* ---- Unexpected arrivals. ---- */
 
-static void add_unexpected(struct pml_peer *peer, struct pml_arrival *arrival)
-{
-    struct pml_comm *comm = peer->comm;
-    if (list_empty(&peer->unexpected)) {
-        list_push_back(&comm->waiting_peers, &peer->waiting_node);
-    }
-    list_push_back(&peer->unexpected, &arrival->node);
-    keyed_queue_push(&comm->unexpected, match_key(peer->rank, arrival->header.match.tag),
-                     &arrival->tag_node);
-    comm->pml->unexpected_count++;
-    comm->admissions = ++comm->pml->last_admission;
-    pml_wake_probers(comm);
-}
-
-static void remove_unexpected(struct pml_comm *comm, struct pml_arrival *arrival)
-{
-    const struct match_header *match = &arrival->header.match;
-    struct pml_peer *peer = pml_peer(comm, match->source);
-    keyed_queue_remove(&comm->unexpected, match_key(match->source, match->tag), &arrival->tag_node);
-    list_remove(&arrival->node);
-    if (list_empty(&peer->unexpected)) {
-        list_remove(&peer->waiting_node);
-    }
-    comm->pml->unexpected_count--;
-}
-
 static struct pml_arrival *find_from(const struct pml_comm *comm, int32_t source, int32_t tag)
 {
     if (tag != PML_ANY) {
@@ -187,24 +161,111 @@ static struct pml_arrival *find_from(const struct pml_comm *comm, int32_t source
     return NULL;
 }
 
+static void list_by_tag(struct pml_comm *comm, struct pml_arrival *arrival)
+{
+    keyed_queue_push(&comm->unexpected, match_key(PML_ANY, arrival->header.match.tag),
+                     &arrival->source_node);
+}
+
+static bool belongs_in_tag_list(const struct pml_comm *comm, const struct pml_arrival *arrival)
+{
+    const struct match_header *match = &arrival->header.match;
+    return comm->lists_by_tag && find_from(comm, match->source, match->tag) == arrival;
+}
+
+SLOW_PATH static void begin_listing_by_tag(struct pml_comm *comm)
+{
+    comm->lists_by_tag = true;
+    struct pml_peer *peer = NULL;
+    for (size_t cursor = 0; (peer = map_next(&comm->peers, &cursor)) != NULL;) {
+        list_for_each (node, &peer->unexpected) {
+            if (belongs_in_tag_list(comm, arrival_at(node))) {
+                list_by_tag(comm, arrival_at(node));
+            }
+        }
+    }
+}
+
+static void add_unexpected(struct pml_peer *peer, struct pml_arrival *arrival)
+{
+    struct pml_comm *comm = peer->comm;
+    int32_t tag = arrival->header.match.tag;
+    if (tag >= 0 && peer->any_tag_fits++ == 0) {
+        list_push_back(&comm->waiting_peers, &peer->waiting_node);
+    }
+    list_push_back(&peer->unexpected, &arrival->node);
+    keyed_queue_push(&comm->unexpected, match_key(peer->rank, tag), &arrival->tag_node);
+    if (belongs_in_tag_list(comm, arrival)) {
+        list_by_tag(comm, arrival);
+    }
+    comm->pml->unexpected_count++;
+    comm->admissions = ++comm->pml->last_admission;
+    pml_wake_probers(comm);
+}
+
+static void remove_unexpected(struct pml_comm *comm, struct pml_arrival *arrival)
+{
+    const struct match_header *match = &arrival->header.match;
+    struct pml_peer *peer = pml_peer(comm, match->source);
+    if (belongs_in_tag_list(comm, arrival)) {
+        if (arrival->tag_node.next != &arrival->tag_node) {
+            list_by_tag(comm, container_of(arrival->tag_node.next, struct pml_arrival, tag_node));
+        }
+        keyed_queue_remove(&comm->unexpected, match_key(PML_ANY, match->tag),
+                           &arrival->source_node);
+    }
+    keyed_queue_remove(&comm->unexpected, match_key(match->source, match->tag), &arrival->tag_node);
+    list_remove(&arrival->node);
+    if (match->tag >= 0 && --peer->any_tag_fits == 0) {
+        list_remove(&peer->waiting_node);
+    }
+    comm->pml->unexpected_count--;
+}
+
+/* The rank that a node of comm->waiting_peers, or of a tag's list, stands for. */
+static int32_t source_at(const struct list *node, int32_t tag)
+{
+    return tag == PML_ANY
+               ? container_of(node, struct pml_peer, waiting_node)->rank
+               : container_of(node, struct pml_arrival, source_node)->header.match.source;
+}
+
+/* Round-robin: the first peer with a fit, counting on from the last that was matched. Counting is
+ * quick if many have a fit, and going through those that have is quick if few do. So the two
+ * proceed in step. */
+static struct pml_arrival *find_from_any(const struct pml_comm *comm, int32_t tag)
+{
+    const struct list *end = tag == PML_ANY
+                                 ? &comm->waiting_peers
+                                 : keyed_queue_first(&comm->unexpected, match_key(PML_ANY, tag));
+    if (end == NULL || (tag == PML_ANY && list_empty(end))) {
+        return NULL;
+    }
+    const struct list *node = tag == PML_ANY ? end->next : end;
+    int32_t first = comm->last_any_source + 1;
+    int32_t counted = 0;
+    int32_t nearest = comm->size;
+    do {
+        struct pml_arrival *fit = find_from(comm, (first + counted++) % comm->size, tag);
+        if (fit != NULL) {
+            return fit;
+        }
+        int32_t distance = (source_at(node, tag) - first + comm->size) % comm->size;
+        nearest = distance < nearest ? distance : nearest;
+        node = node->next;
+    } while (node != end);
+    return find_from(comm, (first + nearest) % comm->size, tag);
+}
+
 struct pml_arrival *pml_match_find(struct pml_comm *comm, int32_t source, int32_t tag)
 {
     if (source != PML_ANY) {
         return find_from(comm, source, tag);
     }
-    /* Round-robin: the first peer with a fit, counting on from the last that was matched. */
-    struct pml_arrival *best = NULL;
-    int32_t best_distance = comm->size;
-    list_for_each (node, &comm->waiting_peers) {
-        int32_t rank = container_of(node, struct pml_peer, waiting_node)->rank;
-        int32_t distance = (rank - comm->last_any_source - 1 + comm->size) % comm->size;
-        struct pml_arrival *fit = distance < best_distance ? find_from(comm, rank, tag) : NULL;
-        if (fit != NULL) {
-            best = fit;
-            best_distance = distance;
-        }
+    if (tag != PML_ANY && !comm->lists_by_tag) {
+        begin_listing_by_tag(comm);
     }
-    return best;
+    return find_from_any(comm, tag);
 }
 
 void pml_match_receive(struct pml_request *request)

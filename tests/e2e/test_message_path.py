@@ -45,6 +45,18 @@ def test_matching_is_linear(unoptimised, program):
         assert 9 * few[way] < many[way] < 11 * few[way], way
 
 
+def test_a_wildcard_costs_no_more_among_many_senders(unoptimised, program):
+    def steps(senders):
+        job = unoptimised("run", "-np", 1 + senders, *TCP, program("path_senders.c"), 1024)
+        lines = job.expect(0).stdout.splitlines()
+        return {way: int(taken) for way, taken in map(str.split, lines)}
+
+    few, many = steps(4), steps(count(128, 512))
+    assert len(few) == 3
+    for way in few:
+        assert 0 < many[way] < 1.5 * few[way], way
+
+
 @pytest.mark.parametrize("transport", [TCP, VADER, OPENIB], ids=["tcp", "vader", "openib"])
 def test_optimisation_changes_no_run(hangar, unoptimised, program, transport):
     for seed in range(count(1, 20)):
