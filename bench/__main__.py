@@ -23,10 +23,7 @@ NAMES = [*(row.name for row in ROWS), VALIDATION]
 def compare(row: Row, shop: Workshop, repeats: int) -> None:
     pairs = [(row.ours(shop), row.peer(shop)) for _ in range(repeats)]
     ours, peer = (statistics.median(side) for side in zip(*pairs))
-    ratio = round(row.ratio(ours, peer), 2)
-    target = f"at least {row.at_least}" if row.at_least else f"at most {row.at_most}"
-    print(f"| `{row.name}` | {ours:.3g} {row.unit} | {peer:.3g} {row.unit} | {ratio:.2f} | "
-          f"{target} | {'met' if row.is_met(ratio) else 'missed'} |", flush=True)
+    print(row.line(ours, peer), flush=True)
 
 
 def alone(row: Row, shop: Workshop, repeats: int) -> None:
@@ -39,10 +36,14 @@ def parse_arguments() -> argparse.Namespace:
                                      epilog=f"Rows: {', '.join(NAMES)}")
     parser.add_argument("patterns", nargs="*", metavar="ROW", default=["*"],
                         help="a name, or a pattern such as 'tcp-*'; by default all")
-    parser.add_argument("--repeats", type=int, choices=range(1, 100), metavar="N",
+    parser.add_argument("--repeats", type=int, metavar="N",
                         help="runs of each side; by default each row's own")
     parser.add_argument("--alone", action="store_true", help="leave out the peer, while tuning")
     arguments = parser.parse_args()
+    if arguments.repeats is not None and arguments.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    if not (BUILD / "bin" / "hangar").exists():
+        parser.error(f"{BUILD} holds no build; ./dev build makes one")
     for pattern in arguments.patterns:
         if not fnmatch.filter(NAMES, pattern):
             parser.error(f"no row is called {pattern}; --help lists them")

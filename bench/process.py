@@ -7,6 +7,7 @@ import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 LIMIT_SECONDS = 1200
 SAMPLE_SECONDS = 0.05
@@ -54,11 +55,19 @@ class _Watch(threading.Thread):
                 os.kill(self.pid, signal.SIGTERM)
 
 
+def _start(command: Command, folder: Path, output: IO[str],
+           errors: IO[str]) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=output,
+                                stderr=errors)
+    except OSError as error:
+        raise Failure(f"cannot run {command[0]}: {error.strerror}") from error
+
+
 def measure(command: Command, folder: Path, weighs: bool = False) -> Cost:
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         began = time.monotonic()
-        with subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=output,
-                              stderr=errors) as process:
+        with _start(command, folder, output, errors) as process:
             watch = _Watch(process.pid, weighs)
             watch.start()
             _, status, usage = os.wait4(process.pid, 0)

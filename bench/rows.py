@@ -1,4 +1,5 @@
 """What is compared with what, and the ratio to reach."""
+import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,11 +28,17 @@ class Row:
     speed_up: bool = False
     repeats: int = 5
 
-    def ratio(self, ours: float, peer: float) -> float:
-        return peer / ours if self.speed_up else ours / peer
-
-    def is_met(self, ratio: float) -> bool:
-        return (self.at_least or 0) <= ratio <= (self.at_most or ratio)
+    def line(self, ours: float, peer: float) -> str:
+        """The row of the table. Its ratio is rounded against us, so a miss never reads as met."""
+        percent = 100 * peer / ours if self.speed_up else 100 * ours / peer
+        if self.at_least is not None:
+            ratio = math.floor(percent) / 100
+            target, is_met = f"at least {self.at_least}", ratio >= self.at_least
+        else:
+            ratio = math.ceil(percent) / 100
+            target, is_met = f"at most {self.at_most}", ratio <= (self.at_most or 0)
+        return (f"| `{self.name}` | {ours:.3g} {self.unit} | {peer:.3g} {self.unit} | "
+                f"{ratio:.2f} | {target} | {'met' if is_met else 'missed'} |")
 
 
 def against_smpi(name: str, times: float, btl: str, ranks: int, *program: str,
@@ -124,8 +131,9 @@ ROWS = [
         repeats=9),
     Row("tenfold-time", "CPU s", cpu_seconds("openib", 64, "exchange", str(10 * MESSAGES)),
         cpu_seconds("openib", 64, "exchange", str(MESSAGES)), at_most=11, repeats=3),
+    # Resident memory differs by some pages between two runs of one job.
     Row("tenfold-memory", "GiB", gibibytes(64, "exchange", str(10 * MESSAGES)),
-        gibibytes(64, "exchange", str(MESSAGES)), at_most=1, repeats=1),
+        gibibytes(64, "exchange", str(MESSAGES)), at_most=1.01, repeats=1),
     # A quadratic cost would give 100.
     Row("tenfold-matching", "CPU s", cpu_seconds("tcp", 2, "matching", "100000"),
         cpu_seconds("tcp", 2, "matching", "10000"), at_most=20, repeats=3),

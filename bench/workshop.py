@@ -18,8 +18,9 @@ STAR_XML = """<?xml version='1.0'?>
 
 # Hangar's computation is free, so SMPI need not time any either.
 SMPI_USUAL = ["--cfg=smpi/simulate-computation:no", "--log=root.thres:error"]
+# Stacks with no guard are zeroed, so small ones are quicker. The default barrier is linear.
 SMPI_BEST = [*SMPI_USUAL, "--cfg=smpi/privatization:no", "--cfg=contexts/guard-size:0",
-             "--cfg=contexts/stack-size:128"]
+             "--cfg=contexts/stack-size:16", "--cfg=smpi/barrier:ompi_tree"]
 
 LOOPBACK = ["--mca", "btl_tcp_if_include", "lo", "--mca", "oob_tcp_if_include", "lo"]
 

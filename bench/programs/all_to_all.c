@@ -4,7 +4,8 @@
 #include <stdlib.h>
 
 enum {
-    BLOCK = 65536 / sizeof(int)
+    BLOCK = 65536 / sizeof(int),
+    LAST = BLOCK - 1
 };
 
 static void exchange(int *out, int *in, int rank, int size)
@@ -18,7 +19,7 @@ static void exchange(int *out, int *in, int rank, int size)
     }
     for (int step = 1; step < size; step++) {
         size_t to = (rank + step) % size;
-        out[to * BLOCK] = rank;
+        out[to * BLOCK + LAST] = rank + 1;
         MPI_Isend(&out[to * BLOCK], BLOCK, MPI_INT, (int)to, 0, MPI_COMM_WORLD, &requests[count++]);
     }
     MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
@@ -36,7 +37,7 @@ int main(int argc, char **argv)
     int *in = calloc((size_t)size * BLOCK, sizeof(int));
     exchange(out, in, rank, size);
     for (int from = 0; from < size; from++) {
-        if (from != rank && in[(size_t)from * BLOCK] != from) {
+        if (from != rank && in[(size_t)from * BLOCK + LAST] != from + 1) {
             MPI_Abort(MPI_COMM_WORLD, 1);
         }
     }

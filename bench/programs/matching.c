@@ -21,6 +21,11 @@ static void receive_all(int count, int posted)
         MPI_Barrier(MPI_COMM_WORLD);
     }
     MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+    for (int tag = 0; tag < count; tag++) {
+        if (values[tag] != tag) {
+            MPI_Abort(MPI_COMM_WORLD, 1);
+        }
+    }
     free(requests);
     free(values);
 }

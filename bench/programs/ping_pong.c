@@ -1,13 +1,9 @@
-/* ping_pong BYTES ROUND_TRIPS: prints the seconds that a message takes one way, as the median over
- * batches, so that an interruption of the machine does not count. */
+/* ping_pong BYTES ROUND_TRIPS: prints the seconds that a message takes one way, as the mean after
+ * a warm-up. A median would leave out what is paid now and then, such as writing a recording. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    BATCHES = 21
-};
 
 static double one_way_seconds(char *buffer, int bytes, long round_trips, int rank)
 {
@@ -22,27 +18,19 @@ static double one_way_seconds(char *buffer, int bytes, long round_trips, int ran
     return (MPI_Wtime() - began) / (double)(2 * round_trips);
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 int main(int argc, char **argv)
 {
     int rank = 0;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     int bytes = (int)strtol(argv[1], NULL, 10);
-    long round_trips = strtol(argv[2], NULL, 10) / BATCHES + 1;
+    long round_trips = strtol(argv[2], NULL, 10);
     char *buffer = malloc(bytes);
     memset(buffer, rank, bytes);
-    double seconds[BATCHES];
-    for (int i = 0; i < BATCHES; i++) {
-        seconds[i] = one_way_seconds(buffer, bytes, round_trips, rank);
-    }
-    qsort(seconds, BATCHES, sizeof(double), ascending);
+    one_way_seconds(buffer, bytes, round_trips / 4 + 1, rank);
+    double seconds = one_way_seconds(buffer, bytes, round_trips, rank);
     if (rank == 0) {
-        printf("%.6e\n", seconds[BATCHES / 2]);
+        printf("%.6e\n", seconds);
     }
     free(buffer);
     MPI_Finalize();
