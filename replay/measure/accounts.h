@@ -46,6 +46,11 @@ struct link_account {
     struct series *series; /* NULL unless the sink wants it. */
 };
 
+struct passage {
+    struct series *series;
+    uint64_t began_ns, left_ns, bytes;
+};
+
 struct algorithm_account {
     const char *operation;
     int32_t number;
@@ -58,10 +63,12 @@ struct ledger {
     struct timeline_sink sink;
     uint64_t now_ns;     /* Of the latest event. */
     uint64_t end_ns;     /* Of the latest event of a rank. */
-    uint64_t horizon_ns; /* The latest time that any event has named. */
+    uint64_t horizon_ns; /* The latest time that any series has. */
     struct account *accounts;
     struct link_account *links;
     size_t link_count;
+    struct passage *late; /* Traffic since `end_ns`, which no series has yet. */
+    size_t late_count;
     struct algorithm_account *algorithms;
     size_t algorithm_count;
     struct {
@@ -95,6 +102,10 @@ void messages_finish(struct ledger *ledger);
 
 /* Takes any event that is about neither a call nor a message. */
 void resources_on_event(struct ledger *ledger, const struct meter_event *event);
+
+/* A hung job is watched, and then stopped, long after its last call. That traffic would make every
+ * step coarse, so it joins the series only if a rank does something later. */
+void resources_admit_late(struct ledger *ledger);
 
 /* Gives the sink each series, and frees all that resources_on_event() made. */
 void resources_finish(struct ledger *ledger);

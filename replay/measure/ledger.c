@@ -124,7 +124,10 @@ static void take(struct ledger *ledger, const struct meter_event *event)
         return;
     }
     ledger->now_ns = event->time_ns;
-    ledger->end_ns = event->kind < METER_LINK ? event->time_ns : ledger->end_ns;
+    if (event->kind < METER_LINK) {
+        ledger->end_ns = event->time_ns;
+        resources_admit_late(ledger);
+    }
     switch (event->kind) {
     case METER_CALL_BEGIN:
     case METER_CALL_END:
@@ -178,7 +181,7 @@ static void finish_calls(struct ledger *ledger, uint32_t rank)
 json_t *ledger_close(struct ledger *ledger)
 {
     ledger_drain(ledger);
-    ledger->horizon_ns = max_size(ledger->horizon_ns, ledger->now_ns);
+    ledger->horizon_ns = max_size(ledger->horizon_ns, ledger->end_ns);
     ledger->now_ns = ledger->end_ns;
     uint32_t rank_count = ledger->board->job.rank_count;
     for (uint32_t rank = 0; rank < rank_count; rank++) {

@@ -7,6 +7,10 @@
 
 #define NS_PER_SECOND 1e9
 
+enum {
+    MOST_LATE_PASSAGES = 1 << 16
+};
+
 struct peer_account {
     uint64_t connected; /* A bit for each link. */
     int64_t held_back;
@@ -98,6 +102,20 @@ static void on_link(struct ledger *ledger, const struct meter_event *event)
     }
 }
 
+static void admit(struct ledger *ledger, const struct passage *passage)
+{
+    ledger->horizon_ns = max_size(ledger->horizon_ns, passage->left_ns + 1);
+    series_add(passage->series, passage->began_ns, passage->left_ns, (double)passage->bytes);
+}
+
+void resources_admit_late(struct ledger *ledger)
+{
+    for (size_t i = 0; i < ledger->late_count; i++) {
+        admit(ledger, &ledger->late[i]);
+    }
+    ledger->late_count = 0;
+}
+
 static void on_traffic(struct ledger *ledger, const struct meter_event *event)
 {
     if (event->traffic.link >= ledger->link_count) {
@@ -105,10 +123,21 @@ static void on_traffic(struct ledger *ledger, const struct meter_event *event)
     }
     struct link_account *link = &ledger->links[event->traffic.link];
     link->bytes += event->traffic.bytes;
-    ledger->horizon_ns = max_size(ledger->horizon_ns, event->traffic.left_ns + 1);
-    if (link->series != NULL) {
-        series_add(link->series, event->traffic.began_ns, event->traffic.left_ns,
-                   (double)event->traffic.bytes);
+    if (link->series == NULL) {
+        return;
+    }
+    struct passage passage = {link->series, event->traffic.began_ns, event->traffic.left_ns,
+                              event->traffic.bytes};
+    if (passage.began_ns <= ledger->end_ns) {
+        admit(ledger, &passage);
+        return;
+    }
+    if (ledger->late == NULL) {
+        ledger->late = memory_alloc(MOST_LATE_PASSAGES * sizeof(passage));
+    }
+    ledger->late[ledger->late_count++] = passage;
+    if (ledger->late_count == MOST_LATE_PASSAGES) {
+        resources_admit_late(ledger);
     }
 }
 
@@ -178,5 +207,6 @@ void resources_finish(struct ledger *ledger)
         finish_link(ledger, &ledger->links[i]);
     }
     free(ledger->links);
+    free(ledger->late);
     free(ledger->algorithms);
 }

@@ -202,6 +202,8 @@ def test_a_hang_is_one_in_every_format(hangar, traces):
         (rank, "MPI_Recv") for rank in range(6)]
     assert [message["receiver"] for message in found["message"] if message["tag"] == 99] == [
         {"rank": 0}]
+    [step_ns] = {series["step_ns"] for series in found["pool"] + found["link"]}
+    assert 100 < found["run"][0]["end_ns"] / step_ns <= 256
     check_otf2(hangar, traces / "ring", found)
     events, _ = check_perfetto(hangar, traces / "ring", found)
     assert [event["args"]["tag"] for event in events if event["name"] == "never received"] == [99]
