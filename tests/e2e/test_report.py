@@ -148,6 +148,7 @@ def check_a_large_run(hangar, page, program):
     assert calls + messages > count(15000, 1000000)
     assert path.stat().st_size < 200000 + 3 * (calls + messages)
     page.open(path)
+    assert page.texts(".facts dd")[1] == "sim, {bandwidth: 100Gbps, latency: 2us}"
     page["whole"].click()
     whole = page.shown()
     assert f"{calls:,} calls · {messages:,} messages (zoom in for arrows)" in whole

@@ -69,10 +69,10 @@ def commands(run: Run) -> list[str]:
 
 def facts(run: Run) -> list[tuple[str, str]]:
     job, hosts = run.job, run.job["hosts"]
-    listed = [("Job", " : ".join(commands(run))), ("Recorded on", as_text(job["world"])),
+    recorded_on = ", ".join(filter(None, [as_text(job["world"]), _word(job.get("platform"))]))
+    listed = [("Job", " : ".join(commands(run))), ("Recorded on", recorded_on),
               ("Seed", str(job["seed"])), ("Digest", as_text(run.result.get("digest"))),
               ("Hosts", ", ".join(hosts[:8]) + f" and {len(hosts) - 8} more" * (len(hosts) > 8)),
-              ("Platform", _word(job.get("platform"))),
               ("Faults", " ".join(map(as_text, as_list(job.get("faults"))))),
               ("Defects", " ".join(map(as_text, as_list(job.get("defects")))))]
     return [(label, value) for label, value in listed if value]
