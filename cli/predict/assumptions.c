@@ -90,7 +90,8 @@ static json_t *describe_placement(const struct forecast *forecast,
 }
 
 /* A planner would expect copy_bandwidth to set it. */
-static const char intranode[] = "vader copies at 10 GB/s in each rank, whatever the platform says";
+static const char intranode[] =
+    "vader copies at 10 GB/s, whatever the platform says; ranks never compete for cores or memory";
 
 static json_t *describe_parameters(const struct forecast *forecast, const struct plan *plan)
 {
