@@ -86,6 +86,13 @@ static void load_file(const struct sim_config *config)
     }
 }
 
+struct sim_fabric sim_platform_fabric(size_t network)
+{
+    struct sim_fabric fabric;
+    spec_network_fit(&spec.networks[network], sim_max(spec.host_count, host_count), &fabric);
+    return fabric;
+}
+
 static void build_networks(void)
 {
     size_t *positions = sim_alloc(host_count * sizeof *positions);
@@ -93,8 +100,7 @@ static void build_networks(void)
         positions[host] = sim_host_position(host);
     }
     for (size_t i = 0; i < spec.network_count; i++) {
-        struct sim_fabric fabric;
-        spec_network_fit(&spec.networks[i], sim_max(spec.host_count, host_count), &fabric);
+        struct sim_fabric fabric = sim_platform_fabric(i);
         bridge->add_network(spec.networks[i].name, &fabric, positions, host_count);
     }
     bridge->seal_networks();

@@ -11,6 +11,9 @@ const struct spec *sim_platform_read(const struct sim_config *config);
 
 const struct spec *sim_platform_spec(void);
 
+/* A network of the spec, sized to the hosts. */
+struct sim_fabric sim_platform_fabric(size_t network);
+
 /* Whether the description that was read says `short_cuts: false`. */
 bool sim_platform_wants_flows(void);
 

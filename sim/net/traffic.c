@@ -1,6 +1,8 @@
 #include "sim/net/traffic.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "engine/base/map.h"
 #include "sim/core/base.h"
@@ -23,7 +25,44 @@ SIM_EXPORT void sim_traffic_watch(const struct world_traffic_watcher *given)
     watcher = *given;
 }
 
-/* SimGrid's names for the links of a star or a fat tree would mean nothing to a user. */
+/* SimGrid calls it NAME_link_from_A_to_B_UP, and the way back _DOWN. */
+static bool find_torus_ends(const char *own_name, size_t ends[2])
+{
+    const char *from = strstr(own_name, "_link_from_");
+    const char *to = from != NULL ? strstr(from, "_to_") : NULL;
+    if (to == NULL) {
+        return false;
+    }
+    bool back = strstr(to, "_DOWN") != NULL;
+    ends[back] = strtoul(from + strlen("_link_from_"), NULL, 10);
+    ends[!back] = strtoul(to + strlen("_to_"), NULL, 10);
+    return true;
+}
+
+/* The nth switch of each group leads to the nth group. */
+static bool find_dragonfly_ends(const struct path *path, size_t hop, size_t ends[2])
+{
+    struct sim_fabric fabric = sim_platform_fabric(path->network);
+    size_t width = fabric.switches_per_group;
+    size_t first = sim_host_position(path->from) / fabric.hosts_per_switch;
+    size_t last = sim_host_position(path->to) / fabric.hosts_per_switch;
+    size_t route[4] = {first};
+    size_t count = 1;
+    size_t stops[] = {first / width * width + last / width, last / width * width + first / width,
+                      last};
+    for (size_t i = first / width == last / width ? 2 : 0; i < 3; i++) {
+        if (stops[i] != route[count - 1]) {
+            route[count++] = stops[i];
+        }
+    }
+    if (count + 1 != path->link_count) {
+        return false;
+    }
+    memcpy(ends, &route[hop - 1], 2 * sizeof(*ends));
+    return true;
+}
+
+/* SimGrid's names for the links that we make would mean nothing to a user. */
 static void name_link(const struct path *path, size_t hop, const char *own_name, char *name,
                       size_t capacity)
 {
@@ -37,7 +76,14 @@ static void name_link(const struct path *path, size_t hop, const char *own_name,
     bool at_host = hop == 0 || hop == path->link_count - 1;
     if (spec->is_xml || fabric->topology == SIM_TORUS ||
         (fabric->topology == SIM_DRAGONFLY && !at_host)) {
-        snprintf(name, capacity, "%s", own_name);
+        size_t ends[2];
+        if (!spec->is_xml &&
+            (fabric->topology == SIM_TORUS ? find_torus_ends(own_name, ends)
+                                           : find_dragonfly_ends(path, hop, ends))) {
+            snprintf(name, capacity, "%s%sswitch%zu to switch%zu", prefix, colon, ends[0], ends[1]);
+        } else {
+            snprintf(name, capacity, "%s", own_name);
+        }
     } else if (at_host) {
         snprintf(name, capacity, "%s%s%s %s", prefix, colon, sim_host_name(host),
                  rising ? "up" : "down");

@@ -64,6 +64,19 @@ def test_a_fat_tree_is_limited_by_its_uplinks(predict, cases):
     assert "bcast by pipeline" in result["assumptions"]["algorithms"]
 
 
+@pytest.mark.parametrize("keys, peer, switches", [
+    ("topology: torus, dimensions: 4x4", 6, [0, 1, 2, 6]),
+    ("topology: torus, dimensions: 4x4", 3, [0, 3]),
+    ("topology: dragonfly, hosts_per_switch: 2", 4, [0, 2]),
+    ("topology: dragonfly, hosts_per_switch: 2", 14, [0, 2, 6, 7]),
+])
+def test_links_are_named_by_their_ends(predict, cases, keys, peer, switches):
+    links = predict("--platform", f"{{hosts: 16, {keys}}}", "--host", f"node0,node{peer}", cases,
+                    "late")["measured"]["links"]
+    assert {link["name"] for link in links if link["bytes"] > 1e6 and "node" not in link["name"]
+            } == {f"switch{a} to switch{b}" for a, b in zip(switches, switches[1:])}
+
+
 @pytest.mark.parametrize("name, value, lacking", [
     ("btl_openib_receive_queues", "P,65536,512", None),
     ("btl_openib_receive_queues", "P,65536,16,8,4", "credit_seconds"),
