@@ -72,6 +72,9 @@ void sim_driver_blame(void *context);
 /* A real fork(), for sim_config.before_run. */
 int sim_fork(void);
 
+/* From now on the virtual time is also kept there, for another real process to read. */
+void sim_mirror_clock(volatile uint64_t *mirror_ns);
+
 /* The ID of the real process, which getpid() hides. */
 int sim_real_pid(void);
 

@@ -41,6 +41,7 @@ struct orders {
 
     ATOMIC(int) interrupt_signal; /* From the launcher. */
     ATOMIC(uint64_t) elapsed_ns;  /* At the supervisor's latest look. */
+    volatile uint64_t virtual_ns; /* The simulator's clock, between looks too. */
 
     bool reenacted;
     struct hangar_error refusal; /* Why the job could not run; empty if it could. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "cli/support/process.h"
@@ -16,6 +17,14 @@ static bool has_terminal(void)
     return isatty(STDERR_FILENO) && (foreground <= 0 || foreground == getpgrp());
 }
 
+/* A line that wraps cannot be erased. */
+static size_t line_bytes(size_t most_bytes)
+{
+    struct winsize window = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    return window.ws_col > 0 && window.ws_col < most_bytes ? window.ws_col : most_bytes;
+}
+
 void progress_tick(struct progress *progress, const struct board *board, struct output *output)
 {
     uint64_t now_ns = real_now_ns();
@@ -27,9 +36,9 @@ void progress_tick(struct progress *progress, const struct board *board, struct 
     }
     progress->due_ns = now_ns + PERIOD_NS;
     char text[128];
-    snprintf(text, sizeof(text),
+    snprintf(text, line_bytes(sizeof(text)),
              "hangar: %.6f virtual s and %" PRIu64 " MPI calls in %" PRIu64 " s",
-             (double)orders_of(board)->elapsed_ns / NS_PER_SECOND, board_count_calls(board),
+             (double)orders_of(board)->virtual_ns / NS_PER_SECOND, board_count_calls(board),
              (now_ns - progress->began_ns) / NS_PER_SECOND);
     output_status(output, text);
 }

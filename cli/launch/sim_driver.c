@@ -302,6 +302,7 @@ int sim_driver_main(void)
     driver.events = event_base_new_with_config(config);
     event_config_free(config);
     driver.board->job.server_address = htonl(SIM_DRIVER_IPV4);
+    sim_mirror_clock(&orders_of(driver.board)->virtual_ns);
     supervisor_run(driver.board, driver.events, &ops, NULL);
     return 0;
 }

@@ -12,6 +12,7 @@ static struct entry *heap; /* A binary heap rooted at element 1. */
 static size_t heap_count, heap_capacity;
 static uint64_t next_sequence;
 static uint64_t now_ns;
+static volatile uint64_t *mirror;
 
 static bool entry_before(const struct entry *a, const struct entry *b)
 {
@@ -79,6 +80,11 @@ uint64_t sim_now_ns(void)
     return now_ns;
 }
 
+void sim_mirror_clock(volatile uint64_t *mirror_ns)
+{
+    mirror = mirror_ns;
+}
+
 uint64_t sim_after_ns(uint64_t delay_ns)
 {
     return delay_ns >= SIM_NEVER - now_ns ? SIM_NEVER : now_ns + delay_ns;
@@ -108,6 +114,9 @@ uint64_t sim_timers_next_activity_ns(void)
 void sim_timers_fire_next(void)
 {
     now_ns = heap[1].time_ns;
+    if (mirror != NULL) {
+        *mirror = now_ns;
+    }
     while (heap_count > 0 && heap[1].time_ns == now_ns) {
         struct sim_timer *timer = heap[1].timer;
         sim_timer_cancel(timer);

@@ -4,6 +4,8 @@ import pty
 import re
 import select
 import signal
+import subprocess
+import termios
 
 import pytest
 from harness import SLOWDOWN, TCP, finish
@@ -52,3 +54,14 @@ def test_progress_is_erased_before_the_diagnosis(hangar, program, terminal, tmp_
     first_line = read_until(ours, screen, b"\n").split(b"\n")[0]
     assert b"nterrupted" in first_line.split(ERASE)[-1]
     assert not re.search(STATUS, first_line.split(ERASE)[-1])
+
+
+def test_virtual_time_is_current_and_the_line_fits(hangar, program, terminal):
+    """The clock stops between two of the supervisor's looks."""
+    ours, theirs = terminal
+    termios.tcsetwinsize(theirs, (24, 30))
+    job = hangar.start("run", "-np", 1, program("progress_stops.c"), stderr=theirs,
+                       stdin=subprocess.PIPE)
+    screen = read_until(ours, b"", rb"(0\.\d*[1-9]\d* ).*\1.*\r")
+    assert finish(job, stdin="\n").status == 0
+    assert re.search(rb"hangar: 0\.0025\d\d virtual s an\r", screen)
