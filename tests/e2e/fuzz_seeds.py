@@ -24,6 +24,11 @@ def runtime_session(rank):
             + message(3, 1 - rank, key) + message(4) + message(6))
 
 
+def ofi_message(sequence, is_receipt=False):
+    message = struct.pack("<QQIIBB6x", 0, 1, 1, sequence, 0x41, is_receipt) + b"\x41" + bytes(15)
+    return bytes([len(message)]) + message
+
+
 def udcm_message(stage, heard):
     return SECRET + bytes(28) + struct.pack("<9I4B", 1, *range(8), stage, heard, 1, 3)
 
@@ -74,6 +79,8 @@ SEEDS = {
     "handshake": [b"\0" + hello(1, 0) + frame(0x41), b"\1" + hello(1, 1), b"\1" + hello(2, 3)],
     "frames": [b"\7" + b"".join(frame(0x41 + kind) for kind in range(9)),
                b"\0" + struct.pack("<BBHIQQ", 0, 2, 0, 8, 0, 1) + bytes(8)],
+    "ofi": [b"".join(map(ofi_message, [1, 0, 2])) + ofi_message(9, True),
+            b"".join(map(ofi_message, range(130)))],
     "udcm": [b"\1" + udcm_message(1, 0) + udcm_message(2, 1), b"\2" + udcm_message(2, 2)],
     "runtime": [runtime_session(0) + runtime_session(1)],
     "cluster": [SECRET + struct.pack("<I", 1) + tie_message(0, 1 << 20, b"bytes")

@@ -3,6 +3,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(hangar_fuzz EXCLUDE_FROM_ALL ${sources}
     ${PROJECT_SOURCE_DIR}/engine/base/usage.c
     ${PROJECT_SOURCE_DIR}/engine/pml/headers.c
+    ${PROJECT_SOURCE_DIR}/transports/datagram/wire.c
+    ${PROJECT_SOURCE_DIR}/transports/ofi/wire_input.c
     ${PROJECT_SOURCE_DIR}/transports/openib/udcm.c
     ${PROJECT_SOURCE_DIR}/transports/tcp/format.c
     ${PROJECT_SOURCE_DIR}/transports/tcp/wire_input.c)

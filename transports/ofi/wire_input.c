@@ -40,6 +40,7 @@ static void post_in_order(struct ofi_wire *wire, const struct receive *receive, 
         datagram_arrive(wire->source, (int32_t)header->from, header->from_address, header->tag,
                         (struct iovec){(void *)receive->data, data_bytes});
     if (header->sequence != sender->next_sequence) {
+        free(map_remove(&sender->early, header->sequence));
         map_put(&sender->early, header->sequence, arrival);
         return;
     }
