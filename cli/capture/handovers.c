@@ -29,13 +29,14 @@ static int compare_numbers(uint64_t a, uint64_t b)
     return (a > b) - (a < b);
 }
 
-/* Steps share a tick only if they share a thread and an offset. */
+/* Steps share a tick only if they are one thread's. */
 static int compare_times(const void *left, const void *right)
 {
     const struct handover_step *a = left, *b = right;
-    return a->time != b->time   ? compare_numbers(a->time, b->time)
-           : a->kind != b->kind ? compare_numbers(a->kind, b->kind)
-                                : compare_numbers(a->other, b->other);
+    return a->time != b->time       ? compare_numbers(a->time, b->time)
+           : a->offset != b->offset ? compare_numbers(a->offset, b->offset)
+           : a->kind != b->kind     ? compare_numbers(a->kind, b->kind)
+                                    : compare_numbers(a->other, b->other);
 }
 
 static int compare_threads(const void *left, const void *right)

@@ -8,6 +8,10 @@ static struct capture_mark *marks; /* By thread. */
 static uint32_t mark_count;
 static uint64_t ticks;
 
+/* Until there is a second thread, thread 0 takes no lock, and its marks all have tick 0. */
+static _Atomic(bool) has_threads;
+static _Atomic(uint64_t) lone_offset;
+
 /* Needs the guard. */
 static struct capture_mark *mark_of(uint32_t thread)
 {
@@ -17,11 +21,18 @@ static struct capture_mark *mark_of(uint32_t thread)
     while (thread >= mark_count) {
         marks[mark_count++] = (struct capture_mark){0};
     }
+    if (thread == 0 && marks[0].tick == 0) {
+        marks[0].offset = lone_offset;
+    }
     return &marks[thread];
 }
 
 void order_mark(const struct recorder *recorder)
 {
+    if (recorder->thread == 0 && !has_threads) {
+        atomic_store_explicit(&lone_offset, recorder->log.head->used_bytes, memory_order_release);
+        return;
+    }
     spin_acquire(&guard);
     *mark_of(recorder->thread) = (struct capture_mark){recorder->log.head->used_bytes, ++ticks};
     spin_release(&guard);
@@ -30,6 +41,7 @@ void order_mark(const struct recorder *recorder)
 void order_note_birth(struct capture_head *head)
 {
     spin_acquire(&guard);
+    has_threads = mark_count > 0;
     head->born = *mark_of(0);
     spin_release(&guard);
 }
