@@ -68,7 +68,7 @@ def baited(hangar, tmp_path_factory):
     ("replay t --loose", HANG), ("explore t --runs 2", HANG), ("predict t", HANG),
     ("shrink t -o out --emit-c out.c", 0), ("scenario t out", 0), ("export t --to json -o out", 0),
     *count([], [("replay t --gdb", HANG), ("replay t --on roce", HANG), ("report t -o out", 0),
-                ("predict t --sweep latency=1us,2us --csv out", HANG),
+                ("predict t --sweep latency=1us,2us --csv out", 0),
                 *((f"export t --to {to} -o out", 0) for to in ("perfetto", "otf2", "simgrid"))]),
 ])
 def test_no_name_in_a_trace_is_run_or_opened(hangar, baited, command, status):
