@@ -105,6 +105,35 @@ void log_reader_close(struct gate_thread *self)
     }
 }
 
+enum {
+    PAGE_MATCHES = 32
+};
+
+/* A long run has millions of matches, and their names are consecutive. */
+struct match_page {
+    uint32_t known; /* A bit for each. */
+    int32_t matches[PAGE_MATCHES][2];
+};
+
+static void note_match(struct gate_rank *rank, uint64_t name, int32_t source, int32_t tag)
+{
+    struct match_page *page = map_get(&rank->wildcards, name / PAGE_MATCHES);
+    if (page == NULL) {
+        page = memory_zeroed(1, sizeof(*page));
+        map_put(&rank->wildcards, name / PAGE_MATCHES, page);
+    }
+    page->known |= UINT32_C(1) << (name % PAGE_MATCHES);
+    page->matches[name % PAGE_MATCHES][0] = source;
+    page->matches[name % PAGE_MATCHES][1] = tag;
+}
+
+const int32_t *log_reader_wildcard(const struct gate_rank *rank, uint64_t name)
+{
+    const struct match_page *page = map_get(&rank->wildcards, name / PAGE_MATCHES);
+    bool known = page != NULL && (page->known >> (name % PAGE_MATCHES) & 1) != 0;
+    return known ? page->matches[name % PAGE_MATCHES] : NULL;
+}
+
 void log_reader_load_wildcards(struct gate_rank *rank)
 {
     board_for_each (const struct board_log, log, rank->board, rank->record->logs) {
@@ -117,9 +146,7 @@ void log_reader_load_wildcards(struct gate_rank *rank)
             if (record.kind == OUTCOME_WILDCARD) {
                 uint64_t name =
                     wildcard_name((uint64_t)record.fields[0], (uint64_t)record.fields[1]);
-                int32_t match[] = {(int32_t)record.fields[2], (int32_t)record.fields[3]};
-                free(map_remove(&rank->wildcards, name));
-                map_put(&rank->wildcards, name, memory_copy(match, sizeof(match)));
+                note_match(rank, name, (int32_t)record.fields[2], (int32_t)record.fields[3]);
             }
         }
         check_stream(&reader);

@@ -12,6 +12,9 @@ void log_reader_close(struct gate_thread *self);
 /* Fills gate_rank.wildcards from the outcomes of all the rank's threads. */
 void log_reader_load_wildcards(struct gate_rank *rank);
 
+/* The source and tag that a wildcard receive matched, or NULL. */
+const int32_t *log_reader_wildcard(const struct gate_rank *rank, uint64_t name);
+
 /* Every gated step starts with one of these two. They give the record that the step must match, or
  * NULL when it is free. A thread whose logs are used up waits in them for the gate to open, and
  * any thread stops in them once the job is over. `step` names the step, for a divergence. */

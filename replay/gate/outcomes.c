@@ -137,7 +137,7 @@ uint64_t gate_wildcard_posted(int32_t *source, int32_t *tag)
     struct gate_thread *self = gate_self;
     uint64_t name = wildcard_name(self->record->id, ++self->wildcard_count);
     bool forced = is_loose(self) && !self->rank->board->job.params.explore.free_wildcards;
-    const int32_t *match = forced ? map_get(&self->rank->wildcards, name) : NULL;
+    const int32_t *match = forced ? log_reader_wildcard(self->rank, name) : NULL;
     if (match != NULL) {
         *source = *source == WAIT_ANY ? match[0] : *source;
         *tag = *tag == WAIT_ANY ? match[1] : *tag;
@@ -147,7 +147,7 @@ uint64_t gate_wildcard_posted(int32_t *source, int32_t *tag)
 
 void gate_wildcard_matched(uint64_t name, int32_t source, int32_t tag)
 {
-    const int32_t *recorded = map_get(&gate_self->rank->wildcards, name);
+    const int32_t *recorded = log_reader_wildcard(gate_self->rank, name);
     if (recorded != NULL && (recorded[0] != source || recorded[1] != tag)) {
         gate_self->rank->board->matches_changed = true;
         METERED(meter_wildcard_differs(name, recorded[0], source));

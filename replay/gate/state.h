@@ -68,7 +68,7 @@ struct gate_rank {
     bool job_may_cut;
     int64_t began_ns; /* What a fault's `at` counts from. */
     pthread_key_t exit_key;
-    struct map wildcards;    /* In a loose replay: what each wildcard receive matched. */
+    struct map wildcards;    /* In a loose replay: pages of what wildcard receives matched. */
     _Atomic(int64_t) unsent; /* See inbox_count_unsent(). */
     /* Recorded minus real time, so that clocks go on smoothly when a replay's log ends. */
     _Atomic(int64_t) clock_offsets_ns[GATE_CLOCK_COUNT];
