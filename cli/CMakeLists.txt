@@ -39,7 +39,7 @@ target_link_libraries(hangar-mpirun PRIVATE hangar_cli)
 function(hangar_wrapper name variable compiler)
     add_executable(${name} wrapper.c support/layout.c)
     target_link_libraries(${name} PRIVATE hangar_base)
-    target_compile_definitions(${name} PRIVATE
+    target_compile_definitions(${name} PRIVATE HANGAR_VERSION="${PROJECT_VERSION}"
         WRAPPER_NAME="${name}" WRAPPER_VARIABLE="${variable}" WRAPPER_COMPILER="${compiler}")
 endfunction()
 

@@ -48,11 +48,17 @@ static void add(struct line *line, const char *prefix, const char *word)
     line->words[line->count] = NULL;
 }
 
+/* With one dash or two. */
+static bool is_flag(const char *word, const char *flag)
+{
+    return strcmp(word + (strncmp(word, "--", 2) == 0), flag) == 0;
+}
+
 /* The parts that a query asks for; 0 for any other word. */
 static unsigned query_of(const char *word)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(queries); i++) {
-        if (strcmp(word + (strncmp(word, "--", 2) == 0), queries[i].flag) == 0) {
+        if (is_flag(word, queries[i].flag)) {
             return queries[i].parts;
         }
     }
@@ -127,6 +133,10 @@ int main(int argc, char **argv)
     bool compiles_only = false;
     bool has_input = false; /* Without one, as in `-v`, a library would make the compiler link. */
     for (int i = 1; i < argc; i++) {
+        if (is_flag(argv[i], "-showme:version")) {
+            puts(WRAPPER_NAME ": Hangar " HANGAR_VERSION);
+            return 0;
+        }
         shown |= query_of(argv[i]);
         compiles_only = compiles_only || stops_before_linking(argv[i]);
         has_input = has_input || argv[i][0] != '-' || argv[i][1] == '\0' || argv[i][1] == 'l';

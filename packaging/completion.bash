@@ -13,12 +13,13 @@ _hangar_choices() {
     --fault) _hangar_listed "$1" Faults ;;
     --defect) _hangar_listed "$1" Defects ;;
     --mca | -mca) _hangar_listed "$1" Parameters ;;
+    --program) _hangar_listed "$1" Scenarios ;;
     --to) echo json perfetto otf2 simgrid ;;
     *)
         if [[ $4 == -* ]]; then
             "$1" "$2" --help 2>/dev/null | sed -n 's/^  \(-.*\)/, \1/p' | sed 's/  .*//' |
                 grep -Eo ', --?[A-Za-z][-A-Za-z0-9]*' | cut -c3-
-        elif [[ $2 == @(run|replay|explain|explore|check) && $3 == "$2" ]]; then
+        elif [[ $2 == @(run|replay|explain|explore|shrink|predict|check) && $3 != -* ]]; then
             _hangar_listed "$1" Scenarios
         fi
         ;;
@@ -33,7 +34,7 @@ _hangar() {
         choices=$("$hangar" --help | sed -n 's/^  \([a-z]\+\)  \?[ A-Z].*/\1/p')
     else
         choices=$(_hangar_choices "$hangar" "${COMP_WORDS[1]}" "$3" "$word")
-        [[ $3 != --platform && ($3 == -* || $word == -*) ]] ||
+        [[ $3 != @(--platform|--program) && ($3 == -* || $word == -*) ]] ||
             choices+=$'\n'$(compgen -f -- "$word")
     fi
     mapfile -t COMPREPLY < <(tr -s ' ' '\n' <<<"$choices" | awk -v word="$word" \

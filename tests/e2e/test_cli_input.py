@@ -179,6 +179,7 @@ def test_the_wrappers_show_their_command():
     assert "-lmpich" not in show("hangar-mpicc", "--showme", "-c", "a.c")
     assert show("hangar-mpicxx", "--showme", HANGAR_CXX="clang++")[0] == "clang++"
     assert show("hangar-mpicc", "--showme:compile")[0].endswith("include/hangar")
+    assert show("hangar-mpicc", "--showme:version")[-1] == show("hangar", "--version")[1]
 
 
 def test_compiling_and_linking_apart(hangar, tmp_path):

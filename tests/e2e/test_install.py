@@ -1,5 +1,6 @@
 """An installation works on its own: moved, for an ordinary user, with the checkout gone."""
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -123,6 +124,8 @@ project(app C CXX)
 find_package(MPI REQUIRED)
 add_executable(app app.c)
 target_link_libraries(app MPI::MPI_C)
+enable_testing()
+add_test(NAME two COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 $<TARGET_FILE:app>)
 """
 AUTOCONF = """AC_INIT([app], [1])
 AC_PROG_CC
@@ -132,11 +135,11 @@ AC_RUN_IFELSE([AC_LANG_PROGRAM([[#include <mpi.h>]], [[MPI_Init(0, 0); return MP
               [], [AC_MSG_ERROR([cannot run alone])])
 $CC app.c -o app
 """
+# Each has its row in the guide, and a script in which {} stands for what that row says to give.
 BUILD_SYSTEMS = {
-    "cmake": "cmake . -G Ninja -DMPI_C_COMPILER=hangar-mpicc -DMPI_CXX_COMPILER=hangar-mpicxx"
-             " && ninja",
-    "autoconf": "autoconf && ./configure CC=hangar-mpicc",
-    "pkg-config": "cc app.c -o app $(pkg-config --cflags --libs hangar)",
+    "cmake": ("CMake", "cmake . -G Ninja {} && ninja && ctest -V | grep deadlock:"),
+    "autoconf": ("Autoconf", "autoconf && ./configure {}"),
+    "pkg-config": ("Others", "cc app.c -o app $({})"),
 }
 
 
@@ -145,7 +148,9 @@ def test_a_build_system_finds_the_library(moved, tmp_path, hangar, system):
     shutil.copy(ROOT / "examples" / "head_to_head.c", tmp_path / "app.c")
     (tmp_path / "CMakeLists.txt").write_text(FIND_MPI)
     (tmp_path / "configure.ac").write_text(AUTOCONF)
-    run("sh", "-c", BUILD_SYSTEMS[system], cwd=tmp_path,
+    row, script = BUILD_SYSTEMS[system]
+    [advice] = re.findall(rf"(?m)^\| {row}.* \| `(.*)` \|$", (ROOT / "docs/ci.md").read_text())
+    run("sh", "-c", script.format(advice), cwd=tmp_path,
         env={"PATH": f"{moved}/bin:/usr/bin:/bin", "PKG_CONFIG_PATH": moved / "lib/pkgconfig"})
     [library] = [line.split()[2] for line in run("ldd", tmp_path / "app").splitlines()
                  if "libmpi" in line]
@@ -161,7 +166,7 @@ def commands():
 def test_the_man_page_has_every_command_with_its_options(moved):
     page = run("man", "--warnings", "-M", moved / "share/man", "hangar-mpirun",
                env={"PATH": "/usr/bin:/bin", "MANWIDTH": "200"})
-    assert "warning" not in page and "See hangar" not in page
+    assert not re.search("warning|See hangar|positional", page)
     assert all(f"\n   {command}\n" in page for command in commands())
     assert "--emit-c FILE\n" in page and "--report-state-on-timeout\n" in page
 
@@ -177,5 +182,7 @@ def test_the_shell_completes(moved):
     assert offered("hangar", "run", "--hos") == ["--host", "--hostfile"]
     assert offered("hangar", "run", "--on", "") == ["sim", "host", "roce"]
     assert offered("hangar", "run", "memp") == ["memprobe"]
+    assert offered("hangar", "shrink", "-o", "small", "memp") == ["memprobe"]
+    assert offered("hangar", "run", "--record", "memp") == []
     assert offered("hangar", "replay", "inc") == ["include"]
     assert offered("hangar-mpirun", "--mca", "btl_tcp_eager") == ["btl_tcp_eager_limit"]
