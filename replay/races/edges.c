@@ -6,6 +6,7 @@
 #include "engine/base/races.h"
 #include "replay/gate/state.h"
 #include "replay/races/checker.h"
+#include "replay/races/frames.h"
 
 /* Under the checker's guard. */
 static struct map objects; /* Vector clocks by address. */
@@ -168,5 +169,9 @@ void races_observe(enum race_step step, const void *object)
     if (self != NULL) {
         follow_step(self, step, (uintptr_t)object);
         checker_unlock();
+    } else if (step == RACE_THREAD_END) {
+        /* Nothing is checked after a finding, but threads still come and go. */
+        frames_forget();
+        map_clear(&owed_releases);
     }
 }
