@@ -42,6 +42,9 @@ static void list_threads(json_t *result, const struct capture_survey *survey, co
                          state == CAPTURE_OUTSIDE  ? "running"
                          : state == CAPTURE_INSIDE ? "library"
                                                    : "polling");
+        if (state == CAPTURE_OUTSIDE) {
+            field_set_flag(entry, "outside_mpi", true);
+        }
         if (state == CAPTURE_INSIDE) {
             json_object_update_missing(entry, capture_played_wait(played, survey, i));
         }

@@ -187,6 +187,8 @@ void phrase_wait(struct text *text, const json_t *entry, const struct style *sty
         text_add(text, "sleeping");
     } else if (field_has(entry, "call")) {
         text_add(text, "%s", field_string(entry, "call"));
+    } else if (field_flag(entry, "outside_mpi")) {
+        text_add(text, "outside MPI");
     } else {
         text_add(text, field_is(entry, "state", "running") ? "computing" : "blocked");
     }

@@ -280,6 +280,7 @@ def test_a_log_that_cannot_grow_leaves_the_job_alone(hangar, capture):
 def test_a_killed_rank_loses_nothing(hangar, capture):
     result = capture("mpich", 1, "killed")
     assert result.status == result.json["exit_status"] != 0
+    assert "rank 0: outside MPI" in result.stderr
     assert hangar("replay", "job.trace").expect(0).json["calls"] == 30001
     assert (hangar.folder / "job.trace").stat().st_size < 8 * 30001
 
