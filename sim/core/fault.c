@@ -35,6 +35,10 @@ static void on_fault(int signal, siginfo_t *info, void *machine_context)
         own_trap.emulate(machine_context);
         return;
     }
+    struct sim_stack interrupted = {0};
+    if (sim_sanitized) {
+        interrupted = sim_sanitizer_use_stack(armed_stack);
+    }
     if (explain_fault != NULL) {
         explain_fault();
     }
@@ -45,7 +49,6 @@ static void on_fault(int signal, siginfo_t *info, void *machine_context)
     /* A handler that waits keeps the stack that it came in on, so the next fault needs another. */
     struct sim_stack own_stack = armed_stack;
     arm(sim_stack_create(SIGNAL_STACK_BYTES));
-    struct sim_stack interrupted = sim_sanitized ? sim_sanitizer_use_stack(own_stack) : own_stack;
     if (is_trap) {
         own_trap.emulate(machine_context);
     } else {

@@ -321,6 +321,7 @@ REMOTE_LINES = {
 
 @pytest.mark.parametrize("mpi, files", [("openmpi", "none"), ("openmpi", os.devnull),
                                         ("mpich", "none")])
+@pytest.mark.unsanitized("the remote shell drops the options that let ASan load late")
 def test_ranks_on_other_hosts_need_no_flags(hangar, built, env, mpi, files):
     env["OMPI_MCA_mca_base_param_files"] = files
     hosts = ["127.0.0.2", "127.0.0.3"]
