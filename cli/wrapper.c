@@ -80,7 +80,7 @@ static bool stops_before_linking(const char *word)
 static void add_compiler(struct line *line)
 {
     const char *chosen = getenv(WRAPPER_VARIABLE);
-    char *copy = chosen != NULL ? memory_copy(chosen, strlen(chosen) + 1) : NULL;
+    char *copy = chosen != NULL ? memory_copy_text(chosen) : NULL;
     for (char *rest = copy, *word = NULL; (word = strsep(&rest, " \t")) != NULL;) {
         if (word[0] != '\0') {
             add(line, "", word);

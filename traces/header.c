@@ -7,11 +7,6 @@
 #include "engine/base/memory.h"
 #include "traces/format.h"
 
-static char *copy_text(const char *text)
-{
-    return memory_copy(text, strlen(text) + 1);
-}
-
 /* A command line need not be UTF-8, as JSON strings must; such a word is an array of bytes. */
 static json_t *word_to_json(const char *word)
 {
@@ -28,7 +23,7 @@ static json_t *word_to_json(const char *word)
 static char *word_from_json(const json_t *json)
 {
     if (!json_is_array(json)) {
-        return json_is_string(json) ? copy_text(json_string_value(json)) : NULL;
+        return json_is_string(json) ? memory_copy_text(json_string_value(json)) : NULL;
     }
     char *word = memory_zeroed(json_array_size(json) + 1, 1);
     for (size_t i = 0; i < json_array_size(json); i++) {
@@ -240,9 +235,9 @@ void trace_program_set_command(struct trace_program *program, const char *name,
                                char *const *arguments, size_t count)
 {
     char **argv = memory_zeroed(count + 2, sizeof(char *));
-    argv[0] = copy_text(name);
+    argv[0] = memory_copy_text(name);
     for (size_t i = 0; i < count; i++) {
-        argv[i + 1] = copy_text(arguments[i]);
+        argv[i + 1] = memory_copy_text(arguments[i]);
     }
     free_words(program->argv);
     program->argv = argv;

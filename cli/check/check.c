@@ -101,7 +101,7 @@ static char *keep_file(const struct check *check, const struct trial *trial, con
     struct path to = path_in(folder, name);
     bool kept =
         access(from.text, F_OK) == 0 && folder_make(folder) && whole_file_copy(from.text, to.text);
-    return kept ? memory_copy(to.text, strlen(to.text) + 1) : NULL;
+    return kept ? memory_copy_text(to.text) : NULL;
 }
 
 /* Only a run that did what was expected takes the place of the stored one. */

@@ -13,11 +13,6 @@
 
 #define VARIABLE_PREFIX "OMPI_MCA_"
 
-static char *copy_text(const char *text)
-{
-    return memory_copy(text, strlen(text) + 1);
-}
-
 static char *resolve_alias(const char *name)
 {
     static const struct {
@@ -33,16 +28,16 @@ static char *resolve_alias(const char *name)
         const char *rest = after_prefix(name, prefixes[i].other);
         if (rest != NULL) {
             snprintf(text, sizeof(text), "%s%s", prefixes[i].ours, rest);
-            return copy_text(text);
+            return memory_copy_text(text);
         }
     }
-    return copy_text(name);
+    return memory_copy_text(name);
 }
 
 /* Without surrounding blanks, and without quotation marks that no shell has removed. */
 static char *clean_value(const char *value)
 {
-    char *copy = copy_text(value);
+    char *copy = memory_copy_text(value);
     char *text = text_trim(copy);
     size_t length = strlen(text);
     if (length >= 2 && strchr("\"'", text[0]) != NULL && text[length - 1] == text[0]) {
@@ -77,7 +72,8 @@ static void free_assignment(const struct assignment *assignment)
 void assignments_add(struct assignments *all, enum layer layer, const char *source,
                      const char *name, const char *value)
 {
-    struct assignment added = {resolve_alias(name), clean_value(value), copy_text(source), layer};
+    struct assignment added = {resolve_alias(name), clean_value(value), memory_copy_text(source),
+                               layer};
     size_t index = index_of(all, added.name);
     if (index == all->count) {
         all->items = memory_resize(all->items, ++all->count, sizeof(added));

@@ -143,7 +143,7 @@ static bool read_lists(struct hosts *hosts, struct words lists)
 {
     bool good = true;
     for (size_t i = 0; i < lists.count && good; i++) {
-        char *copy = memory_copy(lists.items[i], strlen(lists.items[i]) + 1);
+        char *copy = memory_copy_text(lists.items[i]);
         for (char *rest = copy; good && rest != NULL;) {
             struct mention mention = {"--host", NULL, NOT_GIVEN, NOT_GIVEN, false};
             good =

@@ -142,7 +142,7 @@ static bool first_sight(struct search *search, const char *name)
     if (search->seen_count == MOST_LIBRARIES) {
         return false;
     }
-    search->seen[search->seen_count++] = memory_copy(name, strlen(name) + 1);
+    search->seen[search->seen_count++] = memory_copy_text(name);
     return true;
 }
 

@@ -22,7 +22,7 @@ static const struct spec *load(const char *source)
     free(loaded_source);
     struct hangar_error error;
     bool good = spec_load(&spec, source, nearest_of, &error) || report_refusal("%s", error.text);
-    loaded_source = good ? memory_copy(source, strlen(source) + 1) : NULL;
+    loaded_source = good ? memory_copy_text(source) : NULL;
     return good ? &spec : NULL;
 }
 
@@ -132,7 +132,7 @@ bool platform_settle(struct plan *plan, struct trace_header *header, const struc
         return source == NULL;
     }
     if (spec->is_xml) {
-        header->platform = memory_copy(basename(source), strlen(basename(source)) + 1);
+        header->platform = memory_copy_text(basename(source));
         return true;
     }
     header->platform = describe(spec, &plan->params);

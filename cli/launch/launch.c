@@ -43,7 +43,7 @@ static void describe_job(const struct plan *plan, struct board *board)
     orders->death = plan->replay.death;
     orders->debug.wanted = plan->gdb;
     if (plan->platform_path != NULL) {
-        orders->platform_path = orders_add_text(board, plan->platform_path);
+        orders->platform_path = board_add_text(board, plan->platform_path);
     }
     for (uint32_t i = 0, first_rank = 0; i < header->program_count; i++) {
         const struct trace_program *program = &header->programs[i];

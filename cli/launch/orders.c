@@ -29,18 +29,11 @@ struct orders *orders_create(struct board *board)
     return orders_of(board);
 }
 
-board_ref orders_add_text(struct board *board, const char *text)
-{
-    board_ref copy = board_alloc(board, strlen(text) + 1);
-    memcpy((char *)board + copy, text, strlen(text) + 1);
-    return copy;
-}
-
 static board_ref add_list(struct board *board, char *const *items, size_t count)
 {
     board_ref list = board_alloc(board, (count + 1) * sizeof(board_ref));
     for (size_t i = 0; i < count; i++) {
-        ((board_ref *)((char *)board + list))[i] = orders_add_text(board, items[i]);
+        ((board_ref *)((char *)board + list))[i] = board_add_text(board, items[i]);
     }
     return list;
 }
@@ -67,7 +60,7 @@ void orders_set_command(struct board *board, uint32_t first_rank, uint32_t rank_
     while (argv[count] != NULL) {
         count++;
     }
-    board_ref path_text = orders_add_text(board, path);
+    board_ref path_text = board_add_text(board, path);
     board_ref argv_list = add_list(board, argv, count);
     board_ref export_list = add_list(board, exports.items, exports.count);
     for (uint32_t rank = first_rank; rank < first_rank + rank_count; rank++) {

@@ -73,7 +73,6 @@ static inline struct orders *orders_of(const struct board *board)
 /* Call it once the ranks have their hosts. */
 struct orders *orders_create(struct board *board);
 
-board_ref orders_add_text(struct board *board, const char *text);
 void orders_set_command(struct board *board, uint32_t first_rank, uint32_t rank_count,
                         const char *path, char *const *argv, struct words exports);
 

@@ -55,7 +55,7 @@ static bool inherit(struct scenario_reader *reader, const struct section *own, c
 /* A pasted line may have a prompt, and may be broken over lines with or without backslashes. */
 static bool split_line(struct words *words, const char *text)
 {
-    char *line = memory_copy(text, strlen(text) + 1);
+    char *line = memory_copy_text(text);
     for (char *c = line; *c != '\0'; c++) {
         bool prompt = c == line && c[0] == '$' && c[1] == ' ';
         bool continues = c[0] == '\\' && (c[1] == '\n' || c[1] == ' ');

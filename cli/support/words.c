@@ -54,7 +54,7 @@ static size_t unquote_word(char *text)
 
 bool words_append_quoted(struct words *words, const char *text)
 {
-    char *copy = memory_copy(text, strlen(text) + 1);
+    char *copy = memory_copy_text(text);
     size_t length = 1;
     for (char *next = copy; length > 0 && *(next += strspn(next, " \t")) != '\0' && *next != '#';) {
         length = unquote_word(next);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -89,6 +90,13 @@ board_ref board_alloc(struct board *board, size_t bytes)
         abort();
     }
     return ref;
+}
+
+board_ref board_add_text(struct board *board, const char *text)
+{
+    board_ref copy = board_alloc(board, strlen(text) + 1);
+    memcpy((char *)board + copy, text, strlen(text) + 1);
+    return copy;
 }
 
 void board_push(struct board *board, _Atomic(board_ref) *first, void *record)

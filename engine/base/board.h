@@ -248,6 +248,7 @@ void board_unmap(struct board *board);
 
 /* Zeroed memory. Safe in a signal handler. */
 board_ref board_alloc(struct board *board, size_t bytes);
+board_ref board_add_text(struct board *board, const char *text);
 
 static inline void *board_at(const struct board *board, board_ref ref)
 {

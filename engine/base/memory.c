@@ -57,3 +57,8 @@ void *memory_copy(const void *source, size_t bytes)
     void *copy = memory_alloc(bytes);
     return bytes == 0 ? copy : memcpy(copy, source, bytes);
 }
+
+char *memory_copy_text(const char *text)
+{
+    return memory_copy(text, strlen(text) + 1);
+}

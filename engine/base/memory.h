@@ -11,6 +11,7 @@ __attribute__((returns_nonnull)) void *memory_alloc(size_t bytes);
 __attribute__((returns_nonnull)) void *memory_zeroed(size_t count, size_t item_bytes);
 __attribute__((returns_nonnull)) void *memory_resize(void *old, size_t count, size_t item_bytes);
 __attribute__((returns_nonnull)) void *memory_copy(const void *source, size_t bytes);
+__attribute__((returns_nonnull)) char *memory_copy_text(const char *text);
 
 /* From now on `observer` hears of each block that these give out, and with 0 bytes of one that is
  * about to be resized. Call it while there is one thread. */

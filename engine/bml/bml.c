@@ -156,7 +156,7 @@ static void name_host(const struct bml *bml, struct bml_peer *peer, int32_t rank
     const struct board *board = bml->context->place.board;
     if (board->job.host_count < bml->context->params->memory.hostname_cutoff) {
         const char *name = board_host(board, board_rank(board, (uint32_t)rank)->host)->name;
-        peer->host_name = memory_copy(name, strlen(name) + 1);
+        peer->host_name = memory_copy_text(name);
     }
     verbose_log(VERBOSE_BML, VERBOSE_EVENTS, "set up rank %d, on %s", rank,
                 peer->host_name != NULL ? peer->host_name : "an unknown host");

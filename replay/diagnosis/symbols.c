@@ -40,7 +40,7 @@ static Dwfl_Module *open_module(struct symbols *symbols, const char *path)
     struct symbol_file *file = memory_zeroed(1, sizeof(*file));
     file->next = symbols->files;
     symbols->files = file;
-    file->path = memory_copy(path, strlen(path) + 1);
+    file->path = memory_copy_text(path);
     file->session = dwfl_begin(&local_files_only);
     if (file->session != NULL) {
         file->module = dwfl_report_elf(file->session, path, path, -1, 0, true);

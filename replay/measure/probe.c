@@ -38,18 +38,11 @@ static void emit(struct meter_event event)
     }
 }
 
-static board_ref copy_text(struct board *board, const char *text)
-{
-    board_ref copy = board_alloc(board, strlen(text) + 1);
-    memcpy((char *)board + copy, text, strlen(text) + 1);
-    return copy;
-}
-
 static board_ref publish(const char *literal)
 {
     board_ref copy = (uintptr_t)map_get(&texts, (uintptr_t)literal);
     if (copy == 0) {
-        copy = copy_text(gate_rank->board, literal);
+        copy = board_add_text(gate_rank->board, literal);
         map_put(&texts, (uintptr_t)literal, (void *)(uintptr_t)copy);
     }
     return copy;
@@ -61,7 +54,8 @@ static void on_link(void *context, const char *name, double bytes_per_ns)
 {
     struct board *board = context;
     put(board_at(board, board->job.meter),
-        &(struct meter_event){.kind = METER_LINK, .link = {copy_text(board, name), bytes_per_ns}});
+        &(struct meter_event){.kind = METER_LINK,
+                              .link = {board_add_text(board, name), bytes_per_ns}});
 }
 
 static void on_traffic(void *context, size_t link, uint64_t bytes, uint64_t began_ns,

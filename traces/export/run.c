@@ -147,7 +147,7 @@ static void on_series(void *context, const struct timeline_series *series)
 {
     struct export_run *run = context;
     struct timeline_series copy = *series;
-    copy.name = memory_copy(series->name, strlen(series->name) + 1);
+    copy.name = memory_copy_text(series->name);
     copy.values = memory_copy(series->values, series->count * sizeof(float));
     run->series =
         export_grow(run->series, &run->series_capacity, run->series_count, 1, sizeof(copy));

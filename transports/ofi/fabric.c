@@ -79,7 +79,7 @@ static void fill_hints(struct fi_info *hints, const struct ofi_params *params, c
     hints->domain_attr->threading = FI_THREAD_SAFE;
     hints->domain_attr->data_progress = choose_progress(params, provider);
     hints->domain_attr->mr_mode = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
-    hints->fabric_attr->prov_name = memory_copy(provider, strlen(provider) + 1);
+    hints->fabric_attr->prov_name = memory_copy_text(provider);
 }
 
 static enum hangar_status find_provider(struct ofi_fabric *fabric, const struct ofi_params *params,

@@ -40,8 +40,8 @@ static bool add_parameter(struct reader *reader, const yaml_node_t *key, const y
     struct spec *spec = reader->spec;
     spec->parameters =
         memory_resize(spec->parameters, spec->parameter_count + 1, sizeof *spec->parameters);
-    spec->parameters[spec->parameter_count++] = (struct spec_parameter){
-        param->name, memory_copy(node_text(value), strlen(node_text(value)) + 1), node_line(key)};
+    spec->parameters[spec->parameter_count++] =
+        (struct spec_parameter){param->name, memory_copy_text(node_text(value)), node_line(key)};
     return true;
 }
 

@@ -163,13 +163,13 @@ bool spec_load(struct spec *spec, const char *source, spec_suggester *suggest,
 {
     source = source != NULL ? source : "{}";
     const char *label = spec_is_inline(source) ? "{platform}" : source;
-    *spec = (struct spec){.label = memory_copy(label, strlen(label) + 1)};
+    *spec = (struct spec){.label = memory_copy_text(label)};
     struct reader reader = {.spec = spec, .suggest = suggest, .error = error};
     const struct spec_preset *preset = NULL;
     for (size_t i = 0; (preset = spec_preset_at(i)) != NULL; i++) {
         if (strcmp(source, preset->name) == 0) {
             source = preset->text;
-            spec->calibration = memory_copy(preset->source, strlen(preset->source) + 1);
+            spec->calibration = memory_copy_text(preset->source);
         }
     }
     return spec_is_inline(source) ? read_text(&reader, source, strlen(source))
