@@ -58,8 +58,8 @@ static void print_overview(FILE *out)
     fprintf(out, "  %-9s %s\n", GUEST_COMMAND, "Run any command where there is a Soft-RoCE device");
     fputs("\n`hangar COMMAND --help` lists a command's options. For example:\n\n"
           "  hangar-mpicc app.c -o app\n"
-          "  hangar run --on host --record app.trace -np 2 ./app\n"
-          "  hangar replay app.trace\n",
+          "  hangar run --on host --record app.hangar -np 2 ./app\n"
+          "  hangar replay app.hangar\n",
           out);
 }
 
@@ -167,6 +167,11 @@ int commands_dispatch(const char *name, struct words words)
     if (name == NULL) {
         print_overview(stderr);
         return EXIT_BAD_INPUT;
+    }
+    if (strcmp(name, "help") == 0 && words.count > 0) {
+        name = words.items[0];
+        static char *asking[] = {"--help", NULL};
+        words = (struct words){asking, 1};
     }
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
         print_overview(stdout);

@@ -173,8 +173,9 @@ static enum hangar_status load_header(struct scan *scan, const struct trace_sect
     json_decref(json);
     if (field != NULL) {
         return hangar_error_set(scan->error, HANGAR_ERR_PROTOCOL,
-                                "%s is corrupt: its header's \"%s\" is missing or out of range",
-                                scan->path, field);
+                                "%s is corrupt, or past the format's limits of %d ranks and %d "
+                                "parameters: its header's \"%s\" is missing or out of range",
+                                scan->path, TRACE_MAX_RANKS, TRACE_MAX_PARAMETERS, field);
     }
     return HANGAR_OK;
 }

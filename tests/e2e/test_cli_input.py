@@ -158,6 +158,7 @@ def test_info_help_and_version(hangar):
     assert "btl_tcp_eager_limit = 65536" in info.stdout
     assert {"sim", "host"} <= {world["name"] for world in info.json["worlds"] if world["available"]}
     assert "--program PATH" in hangar("replay", "--help").expect(0).stdout
+    assert b"--program PATH" in subprocess.check_output([BIN / "hangar", "help", "replay"])
     assert "replay" in hangar("--help").expect(0).stdout
     assert hangar("--version").expect(0).stdout.startswith(f"hangar {info.json['version']}")
 

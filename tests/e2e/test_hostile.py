@@ -164,7 +164,8 @@ def poisoned(hangar):
 @pytest.mark.parametrize("command, status", [
     ("explain t --full --json /dev/stdout", 0), ("replay t --full", HANG), ("predict t", HANG),
     ("replay t --on host --mca mpi_show_mca_params all --mca pml_base_verbose 100", HANG),
-    ("explore t --runs 2 --full", HANG), *count([], [("replay t --gdb", HANG)]),
+    ("export t --to json -o /dev/stdout", 0), ("explore t --runs 2 --full", HANG),
+    *count([], [("replay t --gdb", HANG)]),
 ])
 def test_a_terminal_gets_only_text(hangar, poisoned, command, status):
     assert "MARK" in run_for_text(hangar, *command.split(), status=status,

@@ -25,7 +25,8 @@ def nested(depth):
 
 # What the refusal says, and the change that earns it.
 EXCESSES = {
-    '"ranks"': lambda trace: trace.header.update(ranks=MIB + 1),
+    '1048576 ranks and 4096 parameters: its header\'s "ranks"': lambda trace: trace.header.update(
+        ranks=MIB + 1),
     '"parameters"': lambda trace: trace.header["parameters"].update(
         dict.fromkeys(map(str, range(4096)), "")),
     "nested more than 32 deep": lambda trace: setattr(trace, "result", nested(33)),

@@ -37,7 +37,8 @@ void output_discard(struct output *output)
 
 void output_json(FILE *text, json_t *value)
 {
-    json_dumpf(value, text, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    json_dumpf(value, text,
+               JSON_COMPACT | JSON_ENSURE_ASCII | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
     json_decref(value);
 }
 
