@@ -75,18 +75,28 @@ static enum job_forcing choose_forcing(const struct trace *trace, const struct o
     return options->loose ? JOB_LOOSE : JOB_EXACT;
 }
 
-/* A program that is run again meets its own faults, but not a kill from outside. */
+/* A program that is run again meets its own faults, but not a kill from outside. Played calls hold
+ * an exit(), but not an _exit(). */
 static struct orders_death choose_death(const struct trace *trace, bool played)
 {
-    const json_t *rank = json_object_get(trace->result, "rank");
+    const json_t *result = trace->result;
+    const json_t *rank = json_object_get(result, "rank");
     json_int_t number = json_integer_value(rank);
-    json_int_t signal = field_integer(trace->result, "signal");
-    bool died = field_is(trace->result, "outcome", "crash") && json_is_integer(rank) &&
-                number >= 0 && number < trace->header.rank_count && signal > 0 && signal < NSIG;
-    if (died && (played || signal == SIGKILL || signal == SIGTERM)) {
-        return (struct orders_death){(uint32_t)number, (int)signal};
+    json_int_t signal = field_integer(result, "signal");
+    struct orders_death death = {.rank = (uint32_t)number};
+    if (!json_is_integer(rank) || number < 0 || number >= trace->header.rank_count) {
+        return (struct orders_death){0};
     }
-    return (struct orders_death){0};
+    if (field_is(result, "outcome", "crash") && signal > 0 && signal < NSIG) {
+        death.is_planned = played || signal == SIGKILL || signal == SIGTERM;
+        death.signal = (int)signal;
+    } else if (field_is(result, "kind", "exit")) {
+        death.is_planned = played;
+        death.exit_status = (uint8_t)field_integer(result, "exit_status");
+    } else {
+        death.is_planned = played && field_is(result, "kind", "missing-finalize");
+    }
+    return death;
 }
 
 /* The ending that the result describes lies past the calls that can be played. */
@@ -158,8 +168,10 @@ static void judge_replay(const struct plan *plan, const struct launch_outcome *o
     json_object_set_new(result, "recorded_digest", json_string(recorded));
     if (outcome->reenacted) {
         json_object_set_new(result, "reenacted", json_true());
-        report_notice("the death of rank %u by signal %d was re-enacted from the trace",
-                      replay->death.rank, replay->death.signal);
+        int signal = replay->death.signal;
+        report_notice("the death of rank %u %s %d was re-enacted from the trace",
+                      replay->death.rank, signal != 0 ? "by signal" : "with status",
+                      signal != 0 ? signal : replay->death.exit_status);
     }
     bool matches = field_is(result, "digest", recorded);
     bool cut_short = outcome->ending.kind == ENDING_INTERRUPTED ||

@@ -12,8 +12,9 @@
 
 /* A death that a replay must bring about, since it will not happen by itself. */
 struct orders_death {
+    bool is_planned;
     uint32_t rank;
-    int signal; /* 0 for none. */
+    int signal, exit_status; /* The status if the signal is 0. */
 };
 
 /* How the simulator and gdb find each other. */

@@ -135,8 +135,9 @@ static void note_trouble(struct supervisor *self)
 static void note_exit(struct supervisor *self, uint32_t number, int wait_status)
 {
     struct board_rank *rank = board_rank(self->board, number);
-    bool reenacted = self->orders->reenacted && number == self->orders->death.rank;
-    rank->wait_status = reenacted ? W_EXITCODE(0, self->orders->death.signal) : wait_status;
+    const struct orders_death *death = &self->orders->death;
+    bool reenacted = self->orders->reenacted && number == death->rank;
+    rank->wait_status = reenacted ? W_EXITCODE(death->exit_status, death->signal) : wait_status;
     board_for_each (struct board_thread, thread, self->board, rank->threads) {
         thread->ended = true;
     }
@@ -178,7 +179,8 @@ static void on_exits(evutil_socket_t fd, short what, void *argument)
 static bool death_is_owed(const struct supervisor *self)
 {
     const struct orders_death *death = &self->orders->death;
-    return death->signal != 0 && !board_rank(self->board, death->rank)->exited;
+    const struct board_rank *rank = board_rank(self->board, death->rank);
+    return death->is_planned && !rank->exited && (death->signal != 0 || !rank->is_exiting);
 }
 
 /* Peers may have recorded the loss of the rank, so it really has to go. */

@@ -222,7 +222,8 @@ struct board_rank {
     board_ref logs;                   /* Set by board_add_log(). */
     ATOMIC(uint32_t) logs_unfinished; /* A futex. */
 
-    ATOMIC(bool) exited; /* By the launcher, after `wait_status`. */
+    ATOMIC(bool) is_exiting; /* It has called exit(), and not merely _exit(). */
+    ATOMIC(bool) exited;     /* By the launcher, after `wait_status`. */
     int wait_status;
 };
 

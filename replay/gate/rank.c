@@ -59,6 +59,7 @@ static void on_process_exit(int status, void *unused)
     if (self == NULL) {
         return;
     }
+    self->rank->record->is_exiting = true;
     gate_call_begin(CALL_EXIT, NULL, &(int64_t){status}, 1, NULL, 0);
     await_as_recorded(self, self->rank->record, logs_finished,
                       "its other threads to use up their logs");

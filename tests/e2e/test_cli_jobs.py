@@ -25,6 +25,8 @@ def marked(tmp_path):
 @pytest.mark.parametrize("mode, number, status, outcome, kind", [
     ("exit", 7, 7, "error", "exit"),
     ("exit", 0, 1, "error", "missing-finalize"),
+    ("_exit", 7, 7, "error", "exit"),
+    ("_exit", 0, 1, "error", "missing-finalize"),
     ("abort", 9, 9, "error", "abort"),
     ("raise", signal.SIGSEGV.value, 139, "crash", "signal"),
     ("raise", signal.SIGKILL.value, 137, "crash", "signal"),
@@ -46,6 +48,8 @@ def test_an_ending_is_reported_and_replays(hangar, job, world, marked, mode, num
         assert replay.json["digest"] == replay.json["recorded_digest"] == run.json["digest"]
         if number == signal.SIGKILL and mode == "raise" and "--on" in flags:
             assert "re-enacted" in replay.stderr
+        if "exit" in mode:
+            assert ("re-enacted" in replay.stderr) == (mode == "_exit" and "--on" in flags)
 
 
 def test_one_seed_gives_one_digest_and_one_time(hangar, job):

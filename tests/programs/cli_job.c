@@ -61,6 +61,9 @@ static void misbehave(const char *mode, int number)
     printf("ready\n");
     if (strcmp(mode, "exit") == 0) {
         exit(number);
+    } else if (strcmp(mode, "_exit") == 0) {
+        fflush(stdout);
+        _exit(number);
     } else if (strcmp(mode, "abort") == 0) {
         MPI_Abort(MPI_COMM_WORLD, number);
     } else if (strcmp(mode, "raise") == 0) {
