@@ -16,8 +16,9 @@ PATTERNS = ["incast", "all-to-all", "broadcast", "allreduce", "halo"]
 SIZES = [32 << 10, 128 << 10]  # Below and above tcp's eager limit.
 CASES = [f"{pattern}:{size}" for pattern in PATTERNS for size in SIZES]
 RANKS = [4, 8]
-REAL_JOBS, REPEATS = 3, 6  # Ranks settle into a rhythm that differs from job to job.
-SEEDS = 8
+REPEATS = 6
+FEWEST_JOBS, MOST_JOBS, STANDARD_ERROR = 4, 20, 0.015
+SEEDS = 32
 WINDOW = 8
 MEDIAN_TARGET, WORST_TARGET = 0.05, 0.15
 
@@ -43,6 +44,15 @@ def times(shop: Workshop, commands: list[Command]) -> list[float]:
     runs = [[float(line.split()[1]) for line in shop.measure(command).output.splitlines()]
             for command in commands]
     return [statistics.mean(case) for case in zip(*runs, strict=True)]
+
+
+def real_time(shop: Workshop, job: Command) -> float:
+    """Ranks settle into a rhythm that differs from job to job, so some cases need many jobs."""
+    seconds = [times(shop, [job])[0] for _ in range(FEWEST_JOBS)]
+    while len(seconds) < MOST_JOBS and (statistics.stdev(seconds) / len(seconds) ** 0.5
+                                        > STANDARD_ERROR * statistics.mean(seconds)):
+        seconds += times(shop, [job])
+    return statistics.mean(seconds)
 
 
 def fit(shop: Workshop, jobs: list[Command], *options: str) -> dict[str, Any]:
@@ -86,8 +96,7 @@ def compare(shop: Workshop, bed: testbed.Testbed, rows: list[dict[str, float | s
             ranks: int) -> list[tuple[float, float]]:
     """Prints each case's line, and returns our error and SMPI's."""
     program: Command = [shop.ours("patterns"), str(REPEATS)]
-    real = [times(shop, [bed.job(shop.hangar, ranks, [*program, case])] * REAL_JOBS)[0]
-            for case in CASES]
+    real = [real_time(shop, bed.job(shop.hangar, ranks, [*program, case])) for case in CASES]
     ours = times(shop, [[shop.hangar, "run", "--platform", "platform.yaml", "--seed", str(seed),
                          "-np", str(ranks), *program, *CASES] for seed in range(SEEDS)])
     smpi = times(shop, [smpi_command(shop, rows, ranks)])

@@ -261,7 +261,8 @@ enum call_pointers {
     CALL_IN_PLACE = 1,     /* Shifted left by the buffer's place. */
     CALL_SAME_BUFFERS = 4, /* Both buffers were at one address. */
     CALL_NULL_POINTER = 8, /* Shifted left by the pointer's number: see call_pointer_name(). */
-    CALL_UNRETURNED_SEND = 1 << 20, /* Only a capture sets it. Its sends are played as synchronous. */
+    CALL_UNRETURNED_SEND =
+        1 << 20, /* Only a capture sets it. Its sends are played as synchronous. */
 };
 
 /* How arguments name communicators, groups, requests, messages and allocations. A negative name is

@@ -32,6 +32,11 @@ def count(sample, full):
     return full if os.environ.get("HANGAR_SOAK") == "1" else sample
 
 
+def only_in_a_soak(test):
+    test.__test__ = count(False, True)
+    return test
+
+
 def line_of(source, marker):
     """The number of the one line in tests/programs/`source` that holds `marker`."""
     lines = (PROGRAMS / source).read_text().splitlines()

@@ -4,7 +4,7 @@ import statistics
 import sys
 
 import pytest
-from harness import BUILD, ROOT, count
+from harness import BUILD, ROOT, count, only_in_a_soak
 
 sys.path.insert(0, str(ROOT / "analysis"))
 from hangar_analysis import osu  # noqa: E402
@@ -40,9 +40,9 @@ def test_every_other_row_predicts_the_rest(hangar, first):
     assert len(errors) >= 11 and statistics.median(errors) <= 0.05 and max(errors) <= 0.15
 
 
-@pytest.mark.parametrize("world", count([], ["roce"]))
-def test_it_measures_soft_roce(hangar, world):
-    run = hangar("calibrate", "--on", world, "-o", "roce.yaml", timeout=900).expect(0)
+@only_in_a_soak
+def test_it_measures_soft_roce(hangar):
+    run = hangar("calibrate", "--on", "roce", "-o", "roce.yaml", timeout=900).expect(0)
     assert run.json["platform"]["mca"] == {"btl": "self,openib"}
     assert run.json["calibration"].startswith("Fitted for openib")
 

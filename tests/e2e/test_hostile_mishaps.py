@@ -163,7 +163,7 @@ def test_a_scenario_that_cannot_be_written_whole_is_not_in_the_way(hangar):
     assert done.stdout == "2\n" and "scenario.yaml: No space" in done.stderr
 
 
-@pytest.mark.parametrize("mishap", count([], ["closed pipes", "killed launcher"]))
+@pytest.mark.parametrize("mishap", ["closed pipes", "killed launcher"])
 def test_a_capture_keeps_its_trace(hangar, tmp_path_factory, mishap):
     built = build_for_each_mpi("long_run.c", tmp_path_factory.mktemp("built"))
     marked = Marked(hangar.folder)

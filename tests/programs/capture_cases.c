@@ -233,7 +233,9 @@ static void stand_ins(void)
     MPI_Type_commit(&column);
     MPI_Bcast(in, rank == 0 ? 1 : 1001, rank == 0 ? column : MPI_DOUBLE, 0, WORLD);
     MPI_Type_free(&column);
+#ifdef MPI_REAL8
     MPI_Allreduce(out, in, 2, MPI_REAL8, MPI_SUM, WORLD);
+#endif
 #ifdef OPEN_MPI
     MPI_Allreduce(out, in, 2, MPI_BYTE, MPI_MAX, WORLD);
 #endif
