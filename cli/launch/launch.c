@@ -68,6 +68,7 @@ static bool create_board(const struct plan *plan, bool recording, struct launch 
         .forcing = plan->replay.forcing,
         .played = plan->replay.played,
         .polls_on = plan->replay.polls_on,
+        .is_trial = plan->warm != NULL && !recording,
         .trace_fd = -1,
         .params = plan->params,
         .fault_count = plan->fault_count,

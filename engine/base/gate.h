@@ -60,6 +60,9 @@ int64_t gate_played_flags(void);
 /* The calling thread's record, which has its logical number and its current call and site. */
 struct board_thread *gate_thread_record(void);
 
+/* Whether to take a stack that only a report would show. */
+bool gate_wants_stacks(void);
+
 /* ---- Outcomes: what the program can see. ---- */
 
 /* A clock reading, in nanoseconds. A replay returns the recorded one. */

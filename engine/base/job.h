@@ -51,6 +51,7 @@ struct job {
     bool played;    /* The calls come from the trace: there is no program. */
     bool polls_on;  /* The trace ends in a livelock, so trailing polls repeat until one succeeds. */
     bool checked;   /* The ranks load the library that looks for data races. */
+    bool is_trial;  /* Of a search, which runs it again to report a failure. */
     int trace_fd;   /* Inherited and open for reading in a replay; otherwise -1. */
     uint64_t meter; /* In a measured run, a board_ref to its struct meter; otherwise 0. */
     struct job_stop stop;

@@ -11,6 +11,7 @@
 
 enum {
     MODULE_LIMIT = 256,
+    USUAL_PATH_BYTES = 256,
     SLOT_COUNT = 2 * SITE_LIMIT,
     MODULE_SHIFT = 48
 };
@@ -73,8 +74,7 @@ static uint32_t intern_module(struct board *board, struct sites *sites, const ch
     for (uint32_t module = 0; module < MODULE_LIMIT; module++) {
         board_ref known = sites->modules[module];
         if (known == 0) {
-            board_ref copy = board_alloc(board, strlen(path) + 1);
-            memcpy((char *)board + copy, path, strlen(path) + 1);
+            board_ref copy = board_add_text(board, path);
             if (atomic_compare_exchange_strong(&sites->modules[module], &known, copy)) {
                 return module;
             }
@@ -118,9 +118,12 @@ static uint32_t intern_object(struct board *board, struct sites *sites, const st
         return intern_module(board, sites, map->l_name);
     }
     if (asked_for != sites) {
-        char path[PATH_MAX];
-        ssize_t length = readlink("/proc/self/exe", path, sizeof(path) - 1);
-        path[length < 0 ? 0 : length] = '\0';
+        char usual[USUAL_PATH_BYTES] = ""; /* PATH_MAX would cost each rank a page of stack. */
+        char *path = usual;
+        if (readlink("/proc/self/exe", path, sizeof(usual) - 1) == sizeof(usual) - 1) {
+            path = board_at(board, board_alloc(board, PATH_MAX));
+            (void)!readlink("/proc/self/exe", path, PATH_MAX - 1);
+        }
         executable = intern_module(board, sites, path);
         asked_for = sites;
     }

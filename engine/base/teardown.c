@@ -16,8 +16,9 @@ void teardown_mark(struct teardown *teardown, const void *return_address)
     teardown->call = thread->call;
     teardown->site = thread->site;
     teardown->frame_count = 0;
-    const void *frames[OWN_FRAMES + TEARDOWN_FRAMES];
-    size_t count = site_capture_returns(frames, ARRAY_LENGTH(frames), UINTPTR_MAX);
+    const void *frames[OWN_FRAMES + TEARDOWN_FRAMES] = {return_address};
+    size_t count =
+        gate_wants_stacks() ? site_capture_returns(frames, ARRAY_LENGTH(frames), UINTPTR_MAX) : 1;
     for (size_t i = 0; i < count && teardown->frame_count < TEARDOWN_FRAMES; i++) {
         if (teardown->frame_count > 0 || frames[i] == return_address) {
             teardown->frames[teardown->frame_count++] = frames[i];

@@ -78,6 +78,11 @@ struct gate_thread *gate_thread_current(void)
     return gate_self;
 }
 
+bool gate_wants_stacks(void)
+{
+    return !gate_rank->board->job.is_trial;
+}
+
 struct board_thread *gate_thread_record(void)
 {
     return (gate_self != NULL ? gate_self : gate_thread_current())->record;
