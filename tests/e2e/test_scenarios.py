@@ -42,7 +42,8 @@ def test_every_folder_is_whole(listed):
         assert (folder / "README.md").is_file() and (folder / "recorded.trace").is_file()
 
 
-@pytest.mark.parametrize("world", ["sim", "host", "roce"])
+@pytest.mark.parametrize("world", ["sim", "host", pytest.param(
+    "roce", marks=pytest.mark.unsanitized("LeakSanitizer fails the scenario whose defect leaks"))])
 def test_check_passes(hangar, listed, world):
     result = hangar("check", "--on", world, timeout=SOAK_SECONDS).expect(0)
     for name in NAMES:
