@@ -119,6 +119,9 @@ bool sim_describe_wait(const struct sim_thread *thread, char *text, size_t capac
  * a signal handler would, then comes back. The thread goes on waiting. `visit` must not wait. */
 void sim_visit_thread(struct sim_thread *thread, void (*visit)(void *), void *argument);
 
+/* From now on a real `signal` runs `visit` in the simulated thread that it interrupts, if any. */
+void sim_visit_on_signal(int signal, void (*visit)(void));
+
 /* ---- For any code in the simulation. ---- */
 
 uint64_t sim_now_ns(void);

@@ -1,6 +1,7 @@
 """The `hangar` commands of gdb. sim_driver_debug.c is the other end."""
 import contextlib
 import os
+import signal
 from collections.abc import Callable, Iterator
 
 import gdb
@@ -8,9 +9,12 @@ import gdb
 OWN_FOLDER = os.path.dirname(os.path.realpath(__file__))
 SYSTEM_FOLDERS = ("/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/")
 FIRST_LIBRARY_THREAD = 100000
+STOP_SIGNAL = "SIG63"
+GDBS_OWN_SIGNALS = (signal.SIGTRAP, signal.SIGINT, signal.SIGSTOP)
 SI_KERNEL = 128
 
 Thread = tuple[int, int]  # Its rank, and its number within that.
+Place = tuple[int, int]  # The program counter and the stack pointer.
 
 
 def state(field: str) -> gdb.Value:
@@ -23,8 +27,17 @@ def shown() -> Thread:
 
 @contextlib.contextmanager
 def quietly() -> Iterator[None]:
-    with gdb.with_parameter("suppress-cli-notifications", True):
-        yield
+    """Nothing is announced, and the user's breakpoints are not hit."""
+    theirs = [point for point in gdb.breakpoints() if point.visible and point.enabled
+              and point.type in (gdb.BP_BREAKPOINT, gdb.BP_HARDWARE_BREAKPOINT)]
+    for point in theirs:
+        point.enabled = False
+    try:
+        with gdb.with_parameter("suppress-cli-notifications", True):
+            yield
+    finally:
+        for point in theirs:
+            point.enabled = True
 
 
 def insist_on_job() -> None:
@@ -32,26 +45,59 @@ def insist_on_job() -> None:
         raise gdb.GdbError("The job has ended.")
 
 
+def place_of(frame: gdb.Frame) -> Place:
+    return frame.pc(), int(frame.read_register("sp"))
+
+
+def run_to(place: Place, command: str) -> None:
+    """Or to whatever stops the job first."""
+    back = gdb.Breakpoint(f"*{place[0]}", internal=True)
+    back.silent = True
+    back.condition = f"(unsigned long)$sp == {place[1]}"  # Every rank runs the same code.
+    try:
+        gdb.execute(command, to_string=gdb.parameter("suppress-cli-notifications"))
+    finally:
+        back.delete()
+
+
+class Detour:
+    """From a breakpoint of the user's, or a signal, into the simulator's own stop and back.
+
+    It goes by a signal, so that the kernel keeps the registers: after calling a function, gdb 13
+    cannot put them back on a processor with AMX.
+    """
+
+    current: "Detour | None" = None
+
+    def __init__(self) -> None:
+        self.place = place_of(gdb.newest_frame())
+        gdb.execute("set $hangar_pending = $_siginfo")
+        self.go(f"signal {STOP_SIGNAL}")
+        self.thread = shown()
+
+    def go(self, command: str) -> None:
+        with quietly():
+            run_to(self.place, command)
+        Detour.current = self if state("listing") else None
+        pending = int(gdb.parse_and_eval("$hangar_pending.si_signo"))
+        if Detour.current is None and pending not in GDBS_OWN_SIGNALS:
+            gdb.execute("set $_siginfo = $hangar_pending")
+            gdb.execute(f"queue-signal {signal.Signals(pending).name}")
+
+
 def enter_stop() -> None:
-    """From a breakpoint of the user's, or a signal, the simulator must first be told to stop."""
     insist_on_job()
     if not state("listing"):
-        with quietly(), contextlib.suppress(gdb.error):
-            gdb.parse_and_eval("debug_stop()")
-        gdb.set_convenience_variable("hangar_called", bool(state("listing")))
-        gdb.set_convenience_variable("hangar_caller", state("shown"))
+        Detour()
     if not state("listing"):
         raise gdb.GdbError("No simulated thread is running here.")
 
 
 def leave_stop(_cause: object) -> None:
-    """Return from what enter_stop() called, whose way back is gone once gdb lets go."""
     if gdb.selected_inferior().pid == 0 or gdb.parameter("suppress-cli-notifications"):
         return
-    if gdb.convenience_variable("hangar_called"):
-        gdb.set_convenience_variable("hangar_called", False)
-        with quietly():
-            gdb.execute("continue", to_string=True)
+    if Detour.current is not None:
+        Detour.current.go("continue")
 
 
 def refuse_if_stuck() -> None:
@@ -63,9 +109,7 @@ def before_stepping(_words: str) -> None:
     """Refuse to step where that would step the simulator. Hangar does this itself."""
     if gdb.selected_inferior().pid == 0 or not state("listing"):
         return
-    caller = gdb.convenience_variable("hangar_caller")
-    if not (gdb.convenience_variable("hangar_called")
-            and shown() == (int(caller["rank"]), int(caller["thread"]))):
+    if Detour.current is None or Detour.current.thread != shown():
         refuse_if_stuck()
         raise gdb.GdbError("This thread is inside a call. `hangar finish` runs until that returns.")
     leave_stop(None)
@@ -149,27 +193,15 @@ def apply(command: str) -> None:
     go_to(before)
 
 
-def is_at(place: tuple[int, int]) -> bool:
-    frame = gdb.newest_frame()
-    return place == (frame.pc(), int(frame.read_register("sp")))
-
-
 def finish(_words: str) -> None:
     """Let the job go on until this thread is back in the selected frame: hangar finish"""
     insist_on_job()
     refuse_if_stuck()
-    frame = gdb.selected_frame()
-    place = frame.pc(), int(frame.read_register("sp"))
+    place = place_of(gdb.selected_frame())
     leave_stop(None)
-    if not is_at(place):
-        back = gdb.Breakpoint(f"*{place[0]}", internal=True)
-        back.silent = True
-        back.condition = f"(unsigned long)$sp == {place[1]}"  # Every rank runs the same code.
-        try:
-            gdb.execute("continue")
-        finally:
-            back.delete()
-    if gdb.selected_inferior().pid != 0 and is_at(place):
+    if place_of(gdb.newest_frame()) != place:
+        run_to(place, "continue")
+    if gdb.selected_inferior().pid != 0 and place_of(gdb.newest_frame()) == place:
         gdb.execute("frame")
 
 

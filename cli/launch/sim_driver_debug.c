@@ -13,7 +13,10 @@
 #include "engine/base/calls.h"
 
 #define NO_RANK UINT32_MAX
-#define FIRST_LIBRARY_THREAD 100000 /* As in gdb_commands.py. */
+
+/* As in gdb_commands.py. */
+#define FIRST_LIBRARY_THREAD 100000
+#define STOP_SIGNAL 63
 
 struct thread_name {
     uint32_t rank, thread;
@@ -141,6 +144,7 @@ void debug_await_gdb(struct board *job_board, struct sim_process *const *rank_pr
     board = job_board;
     processes = rank_processes;
     board->job.stop.reach = debug_stop;
+    sim_visit_on_signal(STOP_SIGNAL, debug_stop);
     struct orders *orders = orders_of(board);
     prctl(PR_SET_PTRACER, orders->debug.launcher); /* Yama lets only an ancestor attach. */
     orders->debug.simulator = sim_real_pid();

@@ -36,6 +36,7 @@ static void cancel_alarm(void *state)
 
 static struct sim_local all_signals = {.bytes = sizeof(struct signals), .release = cancel_alarm};
 static struct sigaction real_actions[NSIG]; /* The driver's, for signals to the real process. */
+static void (*signalled_visit)(void);
 
 static struct signals *signals_of(struct sim_process *process)
 {
@@ -130,6 +131,23 @@ static void set_real_action(int signal, struct sigaction action)
         action.sa_sigaction = on_real_signal;
         action.sa_flags |= SA_SIGINFO;
     }
+    SIM_REAL(sigaction)(signal, &action, NULL);
+}
+
+static void on_visiting_signal(int signal)
+{
+    (void)signal;
+    if (sim_self != NULL) {
+        int interrupted_errno = errno;
+        signalled_visit();
+        errno = interrupted_errno;
+    }
+}
+
+void sim_visit_on_signal(int signal, void (*visit)(void))
+{
+    signalled_visit = visit;
+    struct sigaction action = {.sa_handler = on_visiting_signal, .sa_flags = SA_RESTART};
     SIM_REAL(sigaction)(signal, &action, NULL);
 }
 

@@ -60,6 +60,25 @@ def test_stepping_follows_the_thread_that_is_shown(hangar, recorded):
     assert f"digest {digest} matches" in result.stderr
 
 
+@pytest.mark.parametrize("ending", ["continue", "quit"])
+def test_looking_around_keeps_the_registers_and_hits_no_breakpoint(hangar, program, ending):
+    result = debug(hangar, ["break *doubled", "continue", "break malloc", "hangar threads",
+                            "delete $bpnum", "bt", "info breakpoints", ending],
+                   "run", "--stop-at", "0:1", "-np", 1, program("gdb_registers.c", "-O2")).expect(0)
+    assert re.search(r"\* +0 +0  running", result.stdout)
+    assert re.search(r"in main .*\s+at .*gdb_registers.c:\d+\n\(gdb\) Num", result.stdout)
+    assert result.stdout.count(", doubled (") == 1 and "already hit 1 time" in result.stdout
+    assert "twice the sum is 5\n" in result.stdout and "Python" not in result.stderr
+
+
+@pytest.mark.parametrize("ending", ["continue", "quit"])
+def test_looking_around_at_a_fault_leaves_it_to_be_delivered(hangar, program, ending):
+    result = debug(hangar, ["hangar threads", ending],
+                   "run", "--gdb", "-np", 1, program("gdb_registers.c", "-O2"), "fault")
+    assert re.search(r"\* +0 +0  running", result.expect(7).stdout)
+    assert result.stdout.count("(signal SIGSEGV),") == 1 and "Python" not in result.stderr
+
+
 def test_a_program_without_mpi(hangar):
     result = debug(hangar, ["hangar threads"], "run", "--gdb", "-np", 1, "rping", "-s").expect(110)
     assert re.search(r"0 +1  in rdma_get_cm_event", result.stdout)
