@@ -1,4 +1,5 @@
 """Inputs from which each fuzz target starts."""
+import socket
 import struct
 
 import tracefile
@@ -27,6 +28,15 @@ def runtime_session(rank):
 def ofi_message(sequence, is_receipt=False):
     message = struct.pack("<QQIIBB6x", 0, 1, 1, sequence, 0x41, is_receipt) + b"\x41" + bytes(15)
     return bytes([len(message)]) + message
+
+
+def openib_message(immediate, payload=b""):
+    return struct.pack("<IBB", immediate, 0, len(payload)) + payload
+
+
+def rdmacm_request(rank, queue):
+    request = SECRET + struct.pack("<2IH14x", rank, queue, socket.AF_INET)
+    return bytes([len(request)]) + request
 
 
 def udcm_message(stage, heard):
@@ -81,7 +91,10 @@ SEEDS = {
                b"\0" + struct.pack("<BBHIQQ", 0, 2, 0, 8, 0, 1) + bytes(8)],
     "ofi": [b"".join(map(ofi_message, [1, 0, 2])) + ofi_message(9, True),
             b"".join(map(ofi_message, range(130)))],
+    "openib": [b"".join(openib_message(0x41 + kind, bytes([0x41 + kind]) + bytes(95))
+                        for kind in range(9)), openib_message(1 << 31 | 8 << 8 | 1)],
     "udcm": [b"\1" + udcm_message(1, 0) + udcm_message(2, 1), b"\2" + udcm_message(2, 2)],
+    "rdmacm": [rdmacm_request(0, 0) + rdmacm_request(0, 1) + rdmacm_request(2, 8) * 2],
     "runtime": [runtime_session(0) + runtime_session(1)],
     "cluster": [SECRET + struct.pack("<I", 1) + tie_message(0, 1 << 20, b"bytes")
                 + tie_message(1, 0, struct.pack("<3Q", 1 << 20, 5, 7))

@@ -34,4 +34,7 @@ def test_the_fuzzer_finds_nothing(fuzzer, tmp_path, target):
                            corpus, *(ROOT / "tests" / "fuzz" / "findings").glob(target)],
                           cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stderr[-5000:]
-    assert int(re.search(r"DONE .* ft: (\d+)", done.stderr)[1]) > 50
+    inputs, edges, features = re.search(r"#(\d+)\s+DONE\s+(?:cov: (\d+) )?ft: (\d+)",
+                                        done.stderr).groups("0")
+    print(f"{target}: {inputs} inputs, {edges} edges, {features} features")
+    assert int(features) > 50

@@ -23,8 +23,8 @@ void fuzz_pml_header(int32_t peer, uint8_t tag, const void *data, size_t bytes);
 typedef void fuzz_fn(const uint8_t *bytes, size_t length);
 
 fuzz_fn fuzz_faults, fuzz_queues, fuzz_hostfile, fuzz_parameters, fuzz_platform, fuzz_scenario;
-fuzz_fn fuzz_handshake, fuzz_frames, fuzz_ofi, fuzz_udcm, fuzz_runtime, fuzz_cluster;
-fuzz_fn fuzz_osu, fuzz_trace;
+fuzz_fn fuzz_handshake, fuzz_frames, fuzz_ofi, fuzz_openib, fuzz_udcm, fuzz_rdmacm;
+fuzz_fn fuzz_runtime, fuzz_cluster, fuzz_osu, fuzz_trace;
 
 /* Changes what a section holds, and makes the checksums right again. */
 size_t fuzz_mutate_trace(uint8_t *bytes, size_t length, size_t capacity, unsigned seed);

@@ -17,19 +17,11 @@ static const struct {
     const char *name;
     fuzz_fn *run;
 } targets[] = {
-    {"faults", fuzz_faults},
-    {"queues", fuzz_queues},
-    {"hostfile", fuzz_hostfile},
-    {"parameters", fuzz_parameters},
-    {"platform", fuzz_platform},
-    {"scenario", fuzz_scenario},
-    {"handshake", fuzz_handshake},
-    {"frames", fuzz_frames},
-    {"ofi", fuzz_ofi},
-    {"udcm", fuzz_udcm},
-    {"runtime", fuzz_runtime},
-    {"cluster", fuzz_cluster},
-    {"osu", fuzz_osu},
+    {"faults", fuzz_faults},         {"queues", fuzz_queues},     {"hostfile", fuzz_hostfile},
+    {"parameters", fuzz_parameters}, {"platform", fuzz_platform}, {"scenario", fuzz_scenario},
+    {"handshake", fuzz_handshake},   {"frames", fuzz_frames},     {"ofi", fuzz_ofi},
+    {"openib", fuzz_openib},         {"udcm", fuzz_udcm},         {"rdmacm", fuzz_rdmacm},
+    {"runtime", fuzz_runtime},       {"cluster", fuzz_cluster},   {"osu", fuzz_osu},
     {"trace", fuzz_trace},
 };
 

@@ -35,9 +35,17 @@ static void post_message(struct openib_wire *wire, const struct openib_pair *pai
 {
     wire->has_dozed = false;
     void *buffer = (void *)(uintptr_t)completion->wr_id;
+    struct openib_header header;
+    memcpy(&header, &completion->imm_data, sizeof(header));
+    if (header.is_credit_message && header.tag >= wire->params->queues.count) {
+        openib_wire_fail(wire, pair->connection->peer,
+                         "it returned credits for queue %u, which this rank does not have",
+                         (unsigned)header.tag);
+        return;
+    }
     struct openib_event *event = openib_event_create(
         wire, pair->connection->peer, OPENIB_EVENT_MESSAGE, pair->queue, completion->byte_len);
-    memcpy(&event->header, &completion->imm_data, sizeof(event->header));
+    event->header = header;
     memcpy(event->data, buffer, event->bytes);
     openib_ring_emptied(openib_connection_ring(pair->connection, pair->queue), buffer);
     inbox_post(wire->context->inbox, &event->event);
