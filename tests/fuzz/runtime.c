@@ -13,13 +13,13 @@ enum {
     PASSES = 4 /* To accept, read, answer and close. */
 };
 
-/* A reset leaves no TIME_WAIT behind to use up the ports. */
+/* A reset leaves no TIME_WAIT behind to use up the ports. libFuzzer's alarm interrupts. */
 static int dial(const struct job *job, const uint8_t *bytes, size_t length)
 {
     struct sockaddr_in address = {AF_INET, job->server_port, {job->server_address}, {0}};
     int fd = socket(AF_INET, SOCK_STREAM, 0);
     setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
-    assert(connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0);
+    assert(TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, sizeof(address))) == 0);
     assert(send(fd, bytes, length, 0) == (ssize_t)length);
     return fd;
 }
