@@ -127,10 +127,9 @@ def test_the_library_is_not_blamed_for_calls_that_cannot_complete(hangar, built,
                        built / "mpich", "join", env={**env, "MULTIPLE": "1"})
     try:
         await_said(job, "listening", 2)
-        for _ in range(10):  # A look may come before a thread's first call.
-            explained = hangar("explain", "job.trace").expect(0)
-            if len(listeners(explained)) == 2:
-                break
+        # A look during which a thread enters its call sees a job that still moves.
+        assert any(len(listeners(hangar("explain", "job.trace").expect(0))) == 2 for _ in range(10))
+        explained = hangar("explain", "job.trace").expect(0)
     finally:
         job.terminate()
         finish(job)
