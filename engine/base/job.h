@@ -61,4 +61,16 @@ struct job {
     uint64_t defects; /* A bit for each enum defect. */
 };
 
+/* Whether a caller that gives this secret and rank is of the job. Takes the same time wherever a
+ * guess goes wrong. */
+static inline bool job_admits(const struct job *job, const uint8_t secret[JOB_SECRET_BYTES],
+                              uint32_t rank)
+{
+    uint8_t difference = 0;
+    for (size_t i = 0; i < JOB_SECRET_BYTES; i++) {
+        difference |= secret[i] ^ job->secret[i];
+    }
+    return difference == 0 && rank < job->rank_count;
+}
+
 #endif

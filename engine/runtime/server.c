@@ -152,7 +152,7 @@ static bool greet(struct connection *connection, const struct runtime_header *he
 {
     const struct job *job = connection->server->job;
     if (header->type != RUNTIME_HELLO || header->payload_bytes != JOB_SECRET_BYTES ||
-        memcmp(secret, job->secret, JOB_SECRET_BYTES) != 0 || header->rank >= job->rank_count ||
+        !job_admits(job, secret, header->rank) ||
         connection->server->members[header->rank].joined) {
         return false;
     }

@@ -206,9 +206,8 @@ static void on_request(struct openib_wire *wire, struct rdma_cm_id *id,
                        const struct request *request)
 {
     const struct world_place *place = &wire->context->place;
-    bool from_job = memcmp(request->secret, place->board->job.secret, JOB_SECRET_BYTES) == 0 &&
-                    request->rank < place->board->job.rank_count && request->rank != place->rank &&
-                    request->listener.sin_family == AF_INET;
+    bool from_job = job_admits(&place->board->job, request->secret, request->rank) &&
+                    request->rank != place->rank && request->listener.sin_family == AF_INET;
     if (from_job && request->rank > place->rank) {
         reject(id, WRONG_DIRECTION);
         dial_listener(wire, (int32_t)request->rank, request->listener);

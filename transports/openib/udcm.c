@@ -218,9 +218,9 @@ static void report(struct peer *peer, const struct message *message)
 
 static void on_message(struct openib_wire *wire, const struct message *message)
 {
-    const struct job *job = &wire->context->place.board->job;
-    if (memcmp(message->secret, job->secret, JOB_SECRET_BYTES) != 0 ||
-        message->rank >= job->rank_count || message->rank == wire->context->place.rank) {
+    const struct world_place *place = &wire->context->place;
+    if (!job_admits(&place->board->job, message->secret, message->rank) ||
+        message->rank == place->rank) {
         return;
     }
     struct peer *peer = map_get(&udcm_of(wire)->peers, message->rank);

@@ -16,14 +16,9 @@ struct tcp_hello tcp_hello_make(const struct world_place *place, int32_t to,
 
 bool tcp_hello_is_ours(const struct tcp_hello *hello, const struct world_place *place)
 {
-    const struct job *job = &place->board->job;
-    uint8_t difference = 0; /* Takes the same time wherever a guess goes wrong. */
-    for (size_t i = 0; i < JOB_SECRET_BYTES; i++) {
-        difference |= hello->secret[i] ^ job->secret[i];
-    }
     const struct tcp_introduction *given = &hello->introduction;
-    return difference == 0 && memcmp(hello->magic, magic, sizeof(magic)) == 0 &&
-           hello->from < job->rank_count && given->link < TCP_MAX_LINKS && given->link_count >= 1 &&
-           given->link_count <= TCP_MAX_LINKS && given->attempt >= 1 &&
+    return job_admits(&place->board->job, hello->secret, hello->from) &&
+           memcmp(hello->magic, magic, sizeof(magic)) == 0 && given->link < TCP_MAX_LINKS &&
+           given->link_count >= 1 && given->link_count <= TCP_MAX_LINKS && given->attempt >= 1 &&
            given->attempt <= TCP_MAX_DIAL_ATTEMPTS;
 }
