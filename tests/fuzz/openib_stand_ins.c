@@ -22,6 +22,18 @@ struct openib_wire *fuzz_openib_wire(uint32_t rank, bool per_peer)
     return &wire;
 }
 
+struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
+{
+    (void)pd, (void)qp_init_attr;
+    return memory_zeroed(1, sizeof(struct ibv_qp));
+}
+
+int ibv_destroy_qp(struct ibv_qp *qp)
+{
+    free(qp);
+    return 0;
+}
+
 uint32_t openib_port_ipv4(const struct openib_port *port)
 {
     (void)port;

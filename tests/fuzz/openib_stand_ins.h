@@ -1,4 +1,5 @@
-/* Stand-ins for the parts of openib's wire half that read nothing from a peer. */
+/* Stand-ins for queue pairs, and for the parts of openib's wire half that read nothing from a peer.
+ */
 #ifndef HANGAR_TESTS_FUZZ_OPENIB_STAND_INS_H
 #define HANGAR_TESTS_FUZZ_OPENIB_STAND_INS_H
 

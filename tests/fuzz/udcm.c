@@ -16,23 +16,11 @@ static struct datagrams arriving;
 
 /* ---- The device. It refuses an address or a size that is none. ---- */
 
-struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
-{
-    (void)pd, (void)qp_init_attr;
-    return memory_zeroed(1, sizeof(struct ibv_qp));
-}
-
 int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 {
     assert(attr->qp_state == qp->state + 1);
     qp->state = attr->qp_state;
     return (attr_mask & IBV_QP_PATH_MTU) != 0 && attr->path_mtu < IBV_MTU_256 ? EINVAL : 0;
-}
-
-int ibv_destroy_qp(struct ibv_qp *qp)
-{
-    free(qp);
-    return 0;
 }
 
 struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
